@@ -1,0 +1,1 @@
+"""One file per page: widgets in, core call, chart out."""

@@ -1,0 +1,196 @@
+"""The checks that run before any fit, and the honest set-up that they lead to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from cutline.core.arrays import Ints
+from cutline.core.audit.entities import entity_columns
+from cutline.core.audit.finding import Evidence, Finding
+from cutline.core.audit.leaks import screen
+from cutline.core.audit.time_order import TimeTrial, time_trial
+from cutline.core.errors import InputError
+from cutline.core.fitting import splits
+from cutline.core.fitting.features import has_clock
+from cutline.core.fitting.splits import Split
+from cutline.core.tables import identity
+from cutline.core.tables.columns import kind_of
+from cutline.core.tables.dataset import REPEATED_ID, Dataset
+from cutline.core.tables.table import as_numbers
+from cutline.core.words import counted, quoted
+
+MOST_DATE_TRIALS = 3
+MOST_TRIAL_FEATURES = 25
+MOST_UNDATED = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """`strengths` holds each screened column's ROC-AUC on its own, strongest first."""
+
+    dataset: Dataset
+    split: Split
+    group: str | None
+    time: str | None
+    strengths: dict[str, float]
+    findings: list[Finding]
+
+
+def honest_setup(dataset: Dataset) -> Setup:
+    roles = dataset.roles
+    splits.check_counts(dataset.labels)
+    whole_copies = identity.first_copies(dataset.frame)
+    entities = [roles.group] if roles.group else entity_columns(dataset, whole_copies)[:1]
+    group = entities[0] if entities and (roles.split != "stratified" or roles.group) else None
+    if roles.split == "group" and not group:
+        raise InputError("A group split needs the column that names the entity (--group).")
+    if group and group not in roles.keep:
+        dataset = dataset.without_columns({group: "names an entity, whose rows are kept together"})
+
+    dataset, strengths, findings = _without_leaks(dataset)
+    trial = _worst_time_trial(dataset, group, strengths)
+    time = _time_column(dataset, trial)
+    if time:
+        if kind_of(dataset.frame[time]) == "category":
+            raise InputError(f"The time column '{time}' must hold dates or numbers, not text.")
+        dataset = dataset.without_rows(dataset.frame[time].isna().to_numpy(), f"with no '{time}'")
+        if not has_clock(dataset.frame[time]):
+            dataset = dataset.without_columns({time: "puts the rows in time order"})
+
+    copies = _copies(dataset)
+    groups = _group_codes(dataset, group) if group and roles.split != "stratified" else None
+    if time:
+        split = splits.by_time(as_numbers(dataset.frame[time]), groups)
+    elif groups is not None:
+        split = splits.by_group(dataset.labels, groups)
+    else:
+        split = splits.stratified(dataset.labels, copies)
+    findings += [
+        _duplicate_finding(dataset, copies, split),
+        _entity_finding(dataset, entities, split),
+        *_time_finding(trial, time),
+    ]
+    return Setup(dataset, splits.checked(split, dataset.labels), group, time, strengths, findings)
+
+
+def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Finding]]:
+    """With ready scores no column is a feature, so only the score itself is screened."""
+    roles = dataset.roles
+    screened = screen(dataset.frame, (roles.score,) if roles.score else dataset.features, dataset.labels)
+    strengths = {name: screened[name].strength for name in sorted(screened, key=lambda n: -screened[n].strength)}
+    findings, leaks = [], {}
+    for name in strengths:
+        finding = screened[name].finding
+        if finding is None or (roles.score and strengths[name] < 0.99):
+            continue
+        if roles.score:
+            message = (
+                f"The score separates the classes almost perfectly (ROC-AUC {strengths[name]:.3f}). "
+                "Was it made without these rows, and only from what was known beforehand?"
+            )
+            finding = replace(finding, severity="suspect", message=message)
+        elif finding.severity == "certain" and name not in roles.keep:
+            leaks[name] = "leaks the outcome"
+            finding = replace(finding, handled=True, message=f"{finding.message} It is left out.")
+        elif finding.severity == "suspect" and name in roles.keep:
+            finding = replace(finding, severity="clear", message=f"{finding.message} You said it is.")
+        findings.append(finding)
+    if not findings:
+        evidence = Evidence("ROC-AUC of each column alone", dict(list(strengths.items())[:8]), 0.5, "chance")
+        findings.append(Finding("target_leak", "clear", "No column gives the outcome away on its own.", (), evidence))
+    return dataset.without_columns(leaks), strengths, findings
+
+
+def _group_codes(dataset: Dataset, name: str) -> Ints:
+    """A row with no entity is a group of its own."""
+    codes, levels = pd.factorize(dataset.frame[name])
+    return np.where(codes < 0, len(levels) + np.cumsum(codes < 0) - 1, codes)
+
+
+def _date_columns(dataset: Dataset) -> list[str]:
+    dates = (name for name in dataset.features if kind_of(dataset.frame[name]) == "date")
+    return [name for name in dates if dataset.frame[name].isna().mean() <= MOST_UNDATED]
+
+
+def _worst_time_trial(dataset: Dataset, group: str | None, strengths: dict[str, float]) -> TimeTrial | None:
+    if dataset.roles.score or dataset.roles.time:
+        return None
+    dates = _date_columns(dataset)[:MOST_DATE_TRIALS]
+    if not dates:
+        return None
+    strongest = [name for name in strengths if name in dataset.features][:MOST_TRIAL_FEATURES]
+    features = list(dict.fromkeys(strongest + dates))
+    groups = _group_codes(dataset, group) if group else _copies(dataset)
+    trials = [trial for name in dates if (trial := time_trial(dataset, name, features, groups))]
+    return max(trials, key=lambda trial: (trial.flatters, trial.gap.value), default=None)
+
+
+def _time_column(dataset: Dataset, trial: TimeTrial | None) -> str | None:
+    roles = dataset.roles
+    if roles.split == "auto":
+        is_open = trial and trial.flatters and not roles.group
+        return roles.time or (trial.column if trial and is_open else None)
+    if roles.split != "time":
+        return None
+    if not (candidates := [roles.time] if roles.time else _date_columns(dataset)):
+        raise InputError("A time split needs the column that holds the time (--time).")
+    return trial.column if trial else candidates[0]
+
+
+def _copies(dataset: Dataset) -> Ints | None:
+    """Rows with the same features, unless the columns are so coarse that chance explains them."""
+    if dataset.roles.score or not dataset.features:
+        return None
+    features = dataset.frame[list(dataset.features)]
+    first = identity.first_copies(features)
+    repeats = identity.repeats(first)
+    return first if repeats and repeats > 2 * identity.repeats_by_chance(features) else None
+
+
+def _duplicate_finding(dataset: Dataset, copies: Ints | None, split: Split) -> Finding:
+    dropped = dataset.rows_left_out.get(REPEATED_ID, 0)
+    twins = 0 if copies is None else identity.repeats(copies)
+    if not dropped + twins:
+        return Finding("duplicates", "clear", "No row repeats another beyond what chance explains.")
+    together = copies is None or bool((split.fold[copies] == split.fold).all())
+    parts = [f"{counted(dropped, 'row')} repeated another in full, ID included, and went before the split."] * bool(dropped)
+    if twins:
+        parts.append(
+            f"{counted(twins, 'row')} had the same features as an earlier row. They may be different cases, so they stay"
+            + (", in the same fold as their twins." if together else f"; the {split.kind} split puts some in other folds.")
+        )
+    counts = {"Dropped": float(dropped), "Kept with a twin": float(twins), "Distinct": float(dataset.rows - twins)}
+    handled = together or twins < 0.02 * dataset.rows
+    return Finding("duplicates", "suspect", " ".join(parts), (), Evidence("Rows", counts), handled)
+
+
+def _entity_finding(dataset: Dataset, entities: list[str], split: Split) -> Finding:
+    if not entities:
+        return Finding("entities", "clear", "No customer, patient or other entity seems to recur.")
+    count = int(dataset.frame[entities[0]].nunique())
+    outcome = {
+        "group": "Each one's rows stay in one fold, so the model is judged on entities that it has never seen.",
+        "time": "Rows are split by time, so the model may meet an entity again, as it would in use.",
+        "stratified": "The folds ignore this, so the model can score well by recognising them.",
+    }[split.kind]
+    return Finding(
+        "entities",
+        "suspect",
+        f"{quoted(entities)} names {count:,} entities in {dataset.rows:,} rows. {outcome}",
+        tuple(entities),
+        Evidence("Count", {"Rows": float(dataset.rows), "Entities": float(count)}),
+        handled=split.kind != "stratified",
+    )
+
+
+def _time_finding(trial: TimeTrial | None, time: str | None) -> list[Finding]:
+    chained = f"Each row is scored by a model that knows only earlier '{time}'."
+    if trial is None:
+        return [Finding("time", "clear", chained, (time,))] if time else []
+    evidence = Evidence("ROC-AUC of a quick model", {"Shuffled": trial.shuffled, "Past to future": trial.forward}, 0.5, "chance")
+    figures = f"ROC-AUC is {trial.shuffled:.2f} with rows shuffled and {trial.forward:.2f} in the order of '{trial.column}'"
+    if not trial.flatters:
+        return [Finding("time", "clear", f"{figures}: shuffling does not measurably flatter.", (trial.column,), evidence)]
+    ending = chained if time else "The folds ignore time, so the figures are likely too good."
+    return [Finding("time", "suspect", f"{figures}: shuffling flatters. {ending}", (trial.column,), evidence, bool(time))]

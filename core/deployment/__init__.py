@@ -1,0 +1,1 @@
+"""Policies: building, storing, applying and monitoring them."""

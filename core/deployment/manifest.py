@@ -1,0 +1,104 @@
+"""Everything in a policy but the model itself, as plain data. docs/formats.md describes it."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+
+from cutline.core.arrays import Floats, Ints
+from cutline.core.decision.limits import Limits
+from cutline.core.decision.question import Costs, Question
+from cutline.core.decision.uncertainty import Estimate
+from cutline.core.evaluation.risk_maps import Isotonic, RiskMap
+from cutline.core.fitting.encoding import Encoder
+from cutline.core.fitting.features import Feature
+from cutline.core.settings import Recipe, Roles
+
+BINS = 10
+
+
+class Rule(Struct, frozen=True):
+    """Flag from `cut` up: a score in the user's units, or an expected gain. None flags nobody."""
+
+    kind: Literal["threshold", "expected_loss"]
+    cut: float | None
+
+
+class Expected(Struct, frozen=True):
+    """What the study measured on `rows` rows. Cost is per case."""
+
+    rows: int
+    base_rate: Estimate
+    flag_rate: Estimate
+    cost: Estimate
+    recall: Estimate
+    precision: Estimate | None
+    mean_risk: Estimate
+    risk_if_positive: float
+    risk_if_negative: float
+    risk_error: Estimate
+
+
+class Profile(Struct, frozen=True):
+    """How a column was spread: between `cuts`, or for a category over those codes, then blanks."""
+
+    cuts: tuple[float, ...]
+    categorical: bool
+    shares: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, values: Floats, weights: Floats, *, categorical: bool = False) -> "Profile":
+        present = values[~np.isnan(values)]
+        if categorical:
+            cuts = np.sort(np.argsort(-np.bincount(present.astype(int)), kind="stable")[:BINS])
+        else:
+            cuts = np.unique(np.quantile(present, np.arange(1, BINS) / BINS)) if len(present) else present
+        empty = cls(tuple(map(float, cuts)), categorical)
+        shares = np.bincount(empty.bins(values), weights, len(cuts) + 2) / weights.sum()
+        return cls(empty.cuts, categorical, tuple(shares.tolist()))
+
+    def bins(self, values: Floats) -> Ints:
+        place = np.searchsorted(self.cuts, values)
+        if self.categorical:
+            place = np.where(np.isin(values, self.cuts), place, len(self.cuts))
+        return np.where(np.isnan(values), len(self.cuts) + 1, place)
+
+
+class Outline(Struct, frozen=True):
+    """Points of the out-of-fold curve after "flag nobody", enough to choose a threshold again."""
+
+    scores: tuple[float, ...]
+    recall: tuple[float, ...]
+    false_alarm_rate: tuple[float, ...]
+
+
+class Scorer(Struct, frozen=True):
+    """What surrounds the stored estimator. `probe` holds its scores on fixed made-up rows."""
+
+    features: tuple[Feature, ...]
+    encoder: Encoder
+    to_fold_scale: Isotonic
+    probe: tuple[float, ...]
+
+
+class Manifest(Struct, frozen=True):
+    libraries: dict[str, str]
+    roles: Roles
+    recipe: Recipe | None
+    scorer: Scorer | None
+    risk_map: RiskMap
+    class_weights: tuple[float, float]
+    rule: Rule
+    question: Question
+    average_costs: Costs
+    limits: Limits
+    expected: Expected
+    outline: Outline
+    score_profile: Profile
+    feature_profiles: dict[str, Profile]
+    audited: tuple[str, ...]
+    excluded: dict[str, str]
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.roles.lower_is_riskier and self.roles.score else 1

@@ -1,0 +1,126 @@
+"""A decision that can be carried out on new cases."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from cutline.core.arrays import Floats, Ints
+from cutline.core.decision.stakes import Stakes, amounts_of, cost_columns
+from cutline.core.decision.uncertainty import Estimate
+from cutline.core.deployment import storage
+from cutline.core.deployment.manifest import Manifest
+from cutline.core.errors import InputError
+from cutline.core.evaluation.risk_maps import reweighted
+from cutline.core.files import read_bytes, replacing
+from cutline.core.fitting.features import matrix
+from cutline.core.fitting.pipeline import Pipeline
+from cutline.core.settings import Reading
+from cutline.core.tables.columns import Kind, Typist
+from cutline.core.tables.table import frame_cells, match_column
+from cutline.core.words import quoted
+
+ADDED = ("score", "risk", "flagged")
+
+
+class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A fitted scikit-learn classifier over DataFrames: `predict` is the rule, as 0 or 1, and
+    `predict_proba` the calibrated risk."""
+
+    def __init__(self, manifest: Manifest, estimator: Any = None) -> None:
+        self.manifest, self.estimator = manifest, estimator
+
+    @classmethod
+    def load(cls, source: str | Path | bytes) -> "Policy":
+        return cls(*storage.decode(read_bytes(source)))
+
+    def to_bytes(self) -> bytes:
+        return storage.encode(self.manifest, self.estimator)
+
+    def save(self, path: str | Path) -> None:
+        with replacing(Path(path)) as stream:
+            stream.write(self.to_bytes())
+
+    @property
+    def needs(self) -> dict[str, Kind]:
+        """The columns that a new batch must have."""
+        manifest = self.manifest
+        needs: dict[str, Kind] = {f.column: f.kind for f in manifest.scorer.features} if manifest.scorer else {}
+        numbers = [manifest.roles.score] if manifest.roles.score else []
+        if manifest.rule.kind == "expected_loss":
+            numbers += cost_columns(manifest.question.costs)
+        return needs | {name: "number" for name in numbers if not match_column(needs, name)}
+
+    def select(self, cells: pa.Table) -> pa.Table:
+        """The needed columns, under the policy's own spelling of their names."""
+        found = {name: match_column(cells.column_names, name) for name in self.needs}
+        if missing := [name for name, match in found.items() if match is None]:
+            raise InputError(f"The file lacks columns that the policy needs: {quoted(missing, 20)}.")
+        return cells.select(list(found.values())).rename_columns(list(found))
+
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        cells = self.select(frame_cells(pd.DataFrame(frame), []))
+        return Typist(cells, Reading(), kinds=self.needs).frame(cells, [])
+
+    def assess(self, typed: pd.DataFrame) -> pd.DataFrame:
+        """Score, risk, flag and priority of typed rows. A row with no ready score is not flagged."""
+        manifest, rule = self.manifest, self.manifest.rule
+        if scorer := manifest.scorer:
+            raw = Pipeline(scorer.encoder, self.estimator).scores(matrix(typed, scorer.features))
+            score = scorer.to_fold_scale(raw)
+        else:
+            score = typed[str(manifest.roles.score)].to_numpy(dtype=float)
+        priority, cut = manifest.sign * score, np.inf if rule.cut is None else rule.cut
+        risk = reweighted(manifest.risk_map(priority), manifest.class_weights)
+        if rule.kind == "expected_loss":
+            priority = Stakes.of(amounts_of(manifest.question.costs, typed)).expected_gain(risk)
+        elif rule.cut is not None:
+            cut *= manifest.sign
+        flagged = (priority >= cut).astype(np.int8)
+        return pd.DataFrame({"score": score, "risk": risk, "flagged": flagged, "priority": priority})
+
+    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The same rows and columns, with score, risk and flagged added."""
+        found = self.assess(self.typed(frame))
+        kept = frame.rename(columns=lambda name: kept_name(name) if isinstance(name, str) else name)
+        return kept.assign(**{name: found[name].to_numpy() for name in ADDED})
+
+    def expect(self, rows: int) -> dict[str, Estimate]:
+        """95% prediction intervals for a batch of this many rows from the same source."""
+        expected = self.manifest.expected
+        widen = (1 + expected.rows / rows) ** 0.5
+        shares = {"flag_rate": expected.flag_rate, "recall": expected.recall, "precision": expected.precision}
+        found = {name: share.widened(widen).clipped(0, 1) for name, share in shares.items() if share}
+        return found | {"cost": expected.cost.widened(widen) * rows}
+
+    @property
+    def classes_(self) -> Ints:
+        return np.array([0, 1])
+
+    def fit(self, frame: object = None, labels: object = None) -> "Policy":
+        """Does nothing: the threshold belongs to the model as it was exported."""
+        return self
+
+    def predict(self, frame: pd.DataFrame) -> Ints:
+        return self.assess(self.typed(frame))["flagged"].to_numpy(dtype=int)
+
+    def predict_proba(self, frame: pd.DataFrame) -> Floats:
+        risk = self.assess(self.typed(frame))["risk"].to_numpy()
+        return np.column_stack([1 - risk, risk])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_clone__(self) -> "Policy":
+        return self
+
+    def __repr__(self) -> str:
+        return f"Policy({self.manifest.roles.target!r}, {self.manifest.rule})"
+
+
+def kept_name(name: str) -> str:
+    """The user's own column keeps its values when its name is one of those added."""
+    return f"{name} (input)" if name.casefold() in ADDED else name

@@ -1,0 +1,138 @@
+"""Does anything beat doing nothing? Paired on the same rows, allowing for how many were tried."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from cutline.core.arrays import Ints
+from cutline.core.decision.decision import decide
+from cutline.core.decision.question import Question
+from cutline.core.decision.ranking import Ranking
+from cutline.core.decision.uncertainty import ALPHA, Estimate
+from cutline.core.errors import InputError
+from cutline.core.evaluation import metrics
+from cutline.core.evaluation.areas import Area, pr_area, roc_auc
+
+Verdict: TypeAlias = Literal["baseline", "better", "worse", "unclear", "unavailable"]
+
+# Refitting with another seed moves PR-AUC by about this much, and no interval over rows sees it.
+LEAST_GAIN = 0.002
+
+
+@dataclass(frozen=True)
+class Result:
+    """One model with one strategy. `difference` is in PR-AUC, from the row named in `against`."""
+
+    model: str
+    strategy: str
+    title: str
+    verdict: Verdict
+    note: str = ""
+    pr_auc: float | None = None
+    roc_auc: float | None = None
+    pr_auc_interval: Estimate | None = None
+    difference: Estimate | None = None
+    against: str | None = None
+    brier: float | None = None
+    mean_score: float | None = None
+    honest_cost: Estimate | None = None
+    recall_at_half: float | None = None
+    precision_at_half: float | None = None
+    flagged_at_half: int | None = None
+    untouched_recall_at_same_flags: float | None = None
+    rows_added: int = 0
+    rows_removed: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    results: list[Result]
+    base_rate: float
+    curves: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
+    of_ready_scores: bool = False
+
+    @property
+    def winner(self) -> Result | None:
+        better = [result for result in self.results if result.verdict == "better"]
+        return max(better, key=lambda result: result.pr_auc or 0, default=None)
+
+    @property
+    def summary(self) -> str:
+        tried = sum(result.verdict in ("better", "worse", "unclear") for result in self.results)
+        if (winner := self.winner) and (gap := winner.difference):
+            return (
+                f"{winner.title} beats {winner.against} beyond noise: PR-AUC is higher by "
+                f"{gap.value:.3f} (likely {gap.low:.3f} to {gap.high:.3f})."
+            )
+        if self.of_ready_scores:
+            return f"No other score beats {self.results[0].title} beyond noise ({tried} tried)."
+        if not tried:
+            return "There is nothing to set against doing nothing."
+        return f"Nothing beats doing nothing beyond noise ({tried} tried). Leave the data alone and move the threshold."
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {name: value.value if isinstance(value, Estimate) else value for name, value in vars(result).items()}
+            for result in self.results
+        ).drop(columns="pr_auc_interval")
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    title: str
+    ranking: Ranking
+    area: Area
+
+    @classmethod
+    def of(cls, title: str, ranking: Ranking) -> "Contender":
+        return cls(title, ranking, pr_area(ranking.curve))
+
+
+def judge(area: Area, incumbent: Area, groups: Ints | None, tried: int) -> tuple[Verdict, Estimate]:
+    """The interval widens with the number tried (Bonferroni)."""
+    gap = area.minus(incumbent, groups, ALPHA / max(tried, 1))
+    if gap.low > 0 and gap.value > LEAST_GAIN:
+        return "better", gap
+    return ("worse" if gap.high < 0 and gap.value < -LEAST_GAIN else "unclear"), gap
+
+
+def measured(
+    result: Result, contender: Contender, incumbent: Contender | None, tried: int, question: Question | None
+) -> Result:
+    """Fill in a result's figures. A baseline keeps its verdict even when set against another."""
+    ranking, groups = contender.ranking, contender.ranking.split.groups
+    curve, labels = ranking.curve, ranking.labels
+    found = vars(result) | {
+        "pr_auc": contender.area.value,
+        "pr_auc_interval": contender.area.estimate(groups),
+        "roc_auc": roc_auc(curve),
+    }
+    if incumbent:
+        verdict, gap = judge(contender.area, incumbent.area, groups, tried)
+        found |= {"difference": gap, "against": incumbent.title}
+        if result.verdict != "baseline":
+            found["verdict"] = verdict
+        elif verdict != "unclear":
+            found["note"] = f"{verdict.capitalize()} than {incumbent.title} beyond noise."
+    if ranking.in_unit_range:
+        half = curve.index(0.5)
+        flagged, caught = int(curve.flagged[half]), int(curve.tp[half])
+        found |= {
+            "brier": float(metrics.squared_errors(labels, ranking.scores).mean()),
+            "mean_score": float(ranking.scores.mean()),
+            "flagged_at_half": flagged,
+            "recall_at_half": caught / curve.positives,
+            "precision_at_half": caught / flagged if flagged else None,
+        }
+        if incumbent:
+            plain = incumbent.ranking.curve
+            found["untouched_recall_at_same_flags"] = float(np.interp(flagged, plain.flagged, plain.tp) / plain.positives)
+    if question:
+        try:
+            found["honest_cost"] = decide(ranking, question).honest_cost
+        except InputError as error:  # This one cannot meet the limits; others may.
+            found["note"] = f"{found['note']} {error}".strip()
+    return Result(**found)

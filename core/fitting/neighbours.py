@@ -1,0 +1,88 @@
+"""Exact nearest neighbours through faiss, in the shape that imbalanced-learn accepts."""
+
+from typing import Any
+
+import faiss
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from cutline.core.arrays import Bools, Floats, Ints
+
+SPARE = 3
+SHARDS = 12
+
+
+def _single(points: Floats) -> Floats:
+    return np.ascontiguousarray(points, dtype=np.float32)
+
+
+def nearest(queries: Floats, points: Floats, count: int) -> Ints:
+    """faiss works in single precision, so a few spare candidates are ranked again in double."""
+    found = faiss.knn(_single(queries), _single(points), min(count + SPARE, len(points)))[1]
+    distances = np.column_stack([_squared(queries, points[column]) for column in found.T])
+    order = np.argsort(distances, axis=1, kind="stable")[:, :count]
+    return np.asarray(np.take_along_axis(found, order, axis=1))
+
+
+def _squared(first: Floats, second: Floats) -> Floats:
+    gap = first - second
+    return np.asarray(np.einsum("ij,ij->i", gap, gap))
+
+
+def closest(queries: Floats, points: Floats) -> tuple[Ints, Floats]:
+    """The one nearest point and its squared distance, for which faiss has a far faster kernel."""
+    found = faiss.knn(_single(queries), _single(points), 1)[1][:, 0]
+    return found, _squared(queries, points[found])
+
+
+def among_friends(points: Floats, labels: Bools, count: int) -> Bools:
+    """Whether each row's `count` nearest neighbours all have its label.
+
+    The nearest row of each shard is a lower bound on the friends that lie closer than the nearest
+    enemy. That settles most rows early and with the fast kernel; the rest get a full search.
+    """
+    settled = np.zeros(len(labels), dtype=bool)
+    for side in (labels, ~labels):
+        own = np.ascontiguousarray(points[side])
+        if len(own) <= count:
+            continue
+        enemy = closest(own, points[~side])[1]
+        friends = np.zeros(len(own), dtype=int)
+        for shard in range(min(SHARDS, len(own))):
+            rows = np.flatnonzero(friends < count)
+            found, distance = closest(own[rows], own[shard::SHARDS])
+            # A row finds itself in its own shard, and so learns nothing there.
+            friends[rows] += (distance < enemy[rows]) & (found * SHARDS + shard != rows)
+        rows = np.flatnonzero(friends < count)
+        last = nearest(own[rows], own, count + 1)[:, count]
+        friends[rows[_squared(own[rows], own[last]) < enemy[rows]]] = count
+        settled[side] = friends >= count
+    return settled
+
+
+def tomek_links(points: Floats, labels: Bools) -> tuple[Ints, Ints]:
+    """Positive and negative rows that are each other's nearest neighbour, in pairs."""
+    positives, negatives = np.flatnonzero(labels), np.flatnonzero(~labels)
+    partner = negatives[closest(points[positives], points[negatives])[0]]
+    mutual = positives[closest(points[partner], points[positives])[0]] == positives
+    positives, partner = positives[mutual], partner[mutual]
+    for _ in range(2):  # From each end in turn, no row of its own class may be closer.
+        two = nearest(points[positives], points, 2)
+        linked = (two == partner[:, None]).any(axis=1)
+        positives, partner = partner[linked], positives[linked]
+    return positives, partner
+
+
+class Neighbours(BaseEstimator):  # type: ignore[misc]
+    def __init__(self, n_neighbors: int) -> None:
+        self.n_neighbors = n_neighbors
+
+    def fit(self, points: Floats, labels: object = None) -> "Neighbours":
+        self.points_ = points
+        return self
+
+    def kneighbors(self, queries: Floats, return_distance: bool = False) -> Ints:
+        return nearest(queries, self.points_, self.n_neighbors)
+
+    def kneighbors_graph(self, queries: Floats) -> Any:
+        raise NotImplementedError("imbalanced-learn looks for this method; no sampler here calls it.")

@@ -1,0 +1,95 @@
+"""Read numbers as people write them: 1,234.5, 1.234,5, $12, 12%, (12), 12 kg."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cutline.core.arrays import Floats
+
+BLANKS = ("", "?", "-", "--", ".", "na", "n/a", "n.a.", "nan", "null", "none", "missing", "unknown")
+BLANKS += ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "\\n", "<na>", "nat")
+BLANKS += ("inf", "-inf", "+inf", "infinity", "-infinity", "\u221e", "\u2013", "\u2014")
+_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|inr|cad|aud|sek|nok|dkk|pln|kr\.?) ?"
+_PARTS = (
+    rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<currency>(?:{_CURRENCY})?)(?P<late_sign>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[+-]?\d+)?) ?"
+    r"(?P<unit>(?:%|\p{Sc}|[\pL°][\pL/°.]{0,9})?)\)?$"
+)
+_VALID = {
+    ".": r"^(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?(?:e[+-]?\d+)?$",
+    ",": r"^(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:e[+-]?\d+)?$",
+}
+
+
+def tidy(text: pa.Array) -> pa.Array:
+    """Lower case, trimmed, with full-width digits and odd spaces made plain."""
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(text.fill_null(""), "NFKC")))
+    return pc.replace_substring(pc.replace_substring(text, "\u2212", "-"), "\u2019", "'")
+
+
+def is_blank(text: pa.Array) -> pa.Array:
+    return pc.is_in(text, pa.array(BLANKS))
+
+
+def finite(values: pa.Array) -> Floats:
+    numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def plain(text: pa.Array) -> Floats | None:
+    """The quick way, for a column that a program wrote. None when it needs a closer look."""
+    try:
+        text.slice(0, 100).filter(pc.not_equal(text.slice(0, 100), "")).cast(pa.float64())
+        return finite(pc.if_else(pc.equal(text, ""), None, text))
+    except pa.ArrowInvalid:
+        return None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What a sample of a column shows about its numbers."""
+
+    share: float
+    marks: frozenset[str]
+    depends_on_mark: str | None
+
+    @classmethod
+    def of(cls, sample: pa.Array) -> "Spelling":
+        """`marks` are the decimal marks that read the most cells of a tidy, non-blank sample."""
+        read = {mark: parse(sample, mark) for mark in _VALID}
+        counts = {mark: int(np.isfinite(values).sum()) for mark, values in read.items()}
+        most = max(counts.values())
+        differs = np.flatnonzero(np.abs(read["."] - read[","]) > 0)
+        return cls(
+            share=most / max(len(sample), 1),
+            marks=frozenset(mark for mark, count in counts.items() if count == most),
+            depends_on_mark=sample[differs[0]].as_py() if len(differs) else None,
+        )
+
+
+def parse(text: pa.Array, decimal: str) -> Floats:
+    """The numbers in tidy text; NaN where a cell is not one, or has another unit than the rest."""
+    parts = pc.extract_regex(text, _PARTS)
+    opened, sign, currency, late_sign, digits, unit = (
+        pc.struct_field(parts, place).fill_null("") for place in range(6)
+    )
+    valid = pc.and_(pc.match_substring_regex(digits, _VALID[decimal]), pc.not_equal(digits, ""))
+    mark = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, unit, ""))
+    marks = Counter({row["values"]: row["counts"] for row in pc.value_counts(mark.filter(valid)).to_pylist()})
+    bare = marks.pop("", 0)
+    usual, count = marks.most_common(1)[0] if marks else ("", 0)
+    # A rare suffix is part of a code, as in 536379C; a rare currency sign is only a habit.
+    allowed = usual if count >= bare or not usual.isalpha() else ""
+    valid = pc.and_(valid, pc.is_in(mark, pa.array(["", allowed])))
+    digits = pc.replace_substring_regex(digits, "[,' ]" if decimal == "." else "[.' ]", "")
+    digits = pc.replace_substring(digits, ",", ".")
+    # Shifting the exponent gives exactly the number that the same digits give without the sign.
+    percent = pc.and_(pc.equal(unit, "%"), pc.invert(pc.match_substring(digits, "e")))
+    digits = pc.binary_join_element_wise(digits, pc.if_else(percent, "e-2", ""), "")
+    values = finite(pc.if_else(valid, digits, None))
+    signs = pc.binary_join_element_wise(opened, sign, late_sign, "")
+    negative = pc.match_substring_regex(signs, "[(-]").to_numpy(zero_copy_only=False)
+    return np.where(negative, -values, values)

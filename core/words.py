@@ -1,0 +1,24 @@
+"""Numbers and lists as they read in a sentence."""
+
+from collections.abc import Iterable
+
+
+def number(value: float) -> str:
+    """Whole with thousands separators when large, three significant digits when small."""
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value + 0.0:.3g}"
+
+
+def percent(share: float) -> str:
+    if 0.995 <= share < 1:
+        return f"{min(share, 0.999):.1%}"
+    return f"{share:.0%}" if abs(share) >= 0.0995 else f"{100 * share:.2g}%"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    shown = [f"'{name}'" for name in names]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more

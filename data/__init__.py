@@ -1,0 +1,45 @@
+"""The synthetic samples, each with its story and sensible costs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cutline.core.decision.question import ActionCosts, Question, Wording
+
+
+@dataclass(frozen=True)
+class Sample:
+    title: str
+    story: str
+    path: Path
+    target: str
+    question: Question
+
+
+_HERE = Path(__file__).parent
+
+SAMPLES = {
+    "churn": Sample(
+        "Customer churn (synthetic)",
+        "A subscription business loses about one customer in seven. An offer that keeps a customer "
+        "costs $50; losing one costs $600.",
+        _HERE / "synthetic_churn.csv",
+        "churned",
+        Question(ActionCosts(miss=600.0, act=50.0), wording=Wording("$", "customers", "contact")),
+    ),
+    "fraud": Sample(
+        "Card fraud (synthetic)",
+        "Fewer than one card payment in a hundred is fraud. A review costs $4; a fraud that gets "
+        "through costs its amount.",
+        _HERE / "synthetic_fraud.csv",
+        "fraud",
+        Question(ActionCosts(miss="amount", act=4.0), wording=Wording("$", "payments", "review")),
+    ),
+    "screening": Sample(
+        "Disease screening (synthetic)",
+        "Only about 40 of 1,500 people have the disease, so every figure is uncertain. A scan costs "
+        "$300; a missed case costs $20,000, and an early scan averts that half the time.",
+        _HERE / "synthetic_screening.csv",
+        "disease",
+        Question(ActionCosts(miss=20_000.0, act=300.0, works=0.5), wording=Wording("$", "people", "scan")),
+    ),
+}
