@@ -52,7 +52,9 @@ def read_bytes(source: str | Path | bytes) -> bytes:
 
 def check_expanded(size: int) -> None:
     if size > MAX_EXPANDED_BYTES:
-        raise InputError(f"The file unpacks to more than the limit of {MAX_EXPANDED_BYTES >> 30} GB.")
+        raise InputError(
+            f"The file unpacks to more than the limit of {MAX_EXPANDED_BYTES >> 30} GB."
+        )
 
 
 def zipped(members: Mapping[str, bytes]) -> bytes:
@@ -83,4 +85,6 @@ def check_format(members: Mapping[str, bytes], kind: str, version: int) -> None:
     if name != f"cutline-{kind}":
         raise InputError(f"This is not a Cutline {kind}.")
     if found != str(version):
-        raise InputError(f"This {kind} has format version {found[:10]}, and this Cutline reads {version}. Upgrade Cutline.")
+        raise InputError(
+            f"This {kind} has format version {found[:10]}, and this Cutline reads {version}. Upgrade Cutline."
+        )

@@ -14,7 +14,15 @@ import pyarrow as pa
 
 from cutline.core.decision.question import Question, Scenario
 from cutline.core.errors import InputError
-from cutline.core.files import check_format, folder, format_mark, read_bytes, replacing, unzipped, zipped
+from cutline.core.files import (
+    check_format,
+    folder,
+    format_mark,
+    read_bytes,
+    replacing,
+    unzipped,
+    zipped,
+)
 from cutline.core.fitting.cache import Cache
 from cutline.core.settings import Recipe, Roles, Settings
 from cutline.core.tables.table import Table, read_stored
@@ -49,9 +57,14 @@ class SavedStudy:
     def to_bytes(self) -> bytes:
         data = io.BytesIO()
         self.table.frame.to_parquet(data, index=False)
-        about = _About(self.name, self.table.name, self.table.digest, self.table.notes, self.choices)
+        about = _About(
+            self.name, self.table.name, self.table.digest, self.table.notes, self.choices
+        )
         described = msgspec.json.format(msgspec.json.encode(about))
-        return zipped(format_mark("study", VERSION) | {"study.json": described, "data.parquet": data.getvalue()})
+        return zipped(
+            format_mark("study", VERSION)
+            | {"study.json": described, "data.parquet": data.getvalue()}
+        )
 
     @classmethod
     def load(cls, source: str | Path | bytes) -> "SavedStudy":
@@ -85,19 +98,25 @@ class Shelf:
         """Saving under a name again replaces that study and keeps its link."""
         if not study.name.strip():
             raise InputError("Give the study a name.")
-        link = next((entry.link for entry in self.entries() if entry.name == study.name), secrets.token_hex(16))
+        link = next(
+            (entry.link for entry in self.entries() if entry.name == study.name),
+            secrets.token_hex(16),
+        )
         with replacing(self._folder / f"{link}.cutline") as stream:
             stream.write(study.to_bytes())
         return link
 
-    def delete(self, link: str) -> None:
+    def delete(self, link: str) -> str:
+        """Remove the study and the results cached from its table, whose digest is returned."""
         path = _path(self._folder, "", link)
-        if about := _about(path):
-            Cache(about.table_digest).clear()
+        about = _about(path)
         try:
             path.unlink()
         except OSError as error:
             raise InputError(f"Could not delete the study: {error.strerror}.") from error
+        if about:
+            Cache(about.table_digest).clear()
+        return about.table_digest if about else ""
 
 
 def open_link(link: str) -> SavedStudy:
@@ -126,7 +145,11 @@ def _about(path: Path) -> _About | None:
 
 def _entries(root: Path, pattern: str) -> list[Entry]:
     entries = [
-        Entry(path.stem, about.name if (about := _about(path)) else "(damaged)", datetime.fromtimestamp(path.stat().st_mtime, UTC))
+        Entry(
+            path.stem,
+            about.name if (about := _about(path)) else "(damaged)",
+            datetime.fromtimestamp(path.stat().st_mtime, UTC),
+        )
         for path in root.glob(pattern)
     ]
     return sorted(entries, key=lambda entry: entry.saved, reverse=True)

@@ -22,3 +22,7 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
     shown = [f"'{name}'" for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} minutes" if seconds > 100 else f"{max(seconds, 2):.0f} seconds"

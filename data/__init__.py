@@ -40,6 +40,8 @@ SAMPLES = {
         "$300; a missed case costs $20,000, and an early scan averts that half the time.",
         _HERE / "synthetic_screening.csv",
         "disease",
-        Question(ActionCosts(miss=20_000.0, act=300.0, works=0.5), wording=Wording("$", "people", "scan")),
+        Question(
+            ActionCosts(miss=20_000.0, act=300.0, works=0.5), wording=Wording("$", "people", "scan")
+        ),
     ),
 }

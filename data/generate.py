@@ -16,12 +16,19 @@ def churn(seed: int = 7, customers: int = 1_000) -> pd.DataFrame:
     logins = random.negative_binomial(3, 0.22, customers)
     late = random.binomial(4, 0.11, customers)
     log_odds = (
-        -3.55 + 0.9 * (contract == "Monthly") - 0.4 * (contract == "Two years")
-        + 0.018 * fee + 0.5 * tickets - 0.095 * logins + 0.65 * late
+        -4.05
+        + 1.0 * (contract == "Monthly")
+        - 0.5 * (contract == "Two years")
+        + 0.022 * fee
+        + 0.6 * tickets
+        - 0.11 * logins
+        + 0.8 * late
     )
     left = random.random(customers) < expit(log_odds)
     reasons = random.choice(["Price", "Moved away", "Poor service", "Competitor"], customers)
-    signed_up = pd.Timestamp("2026-06-30") - pd.to_timedelta(months * 30 + random.integers(0, 30, customers), "D")
+    signed_up = pd.Timestamp("2026-06-30") - pd.to_timedelta(
+        months * 30 + random.integers(0, 30, customers), "D"
+    )
     frame = pd.DataFrame(
         {
             "customer_id": [f"C-{number:05d}" for number in random.permutation(customers) + 1],
@@ -30,7 +37,9 @@ def churn(seed: int = 7, customers: int = 1_000) -> pd.DataFrame:
             "contract": contract,
             "monthly_fee": np.where(random.random(customers) < 0.03, np.nan, fee),
             "support_tickets": tickets,
-            "logins_last_month": pd.Series(logins, dtype="Int64").mask(random.random(customers) < 0.05),
+            "logins_last_month": pd.Series(logins, dtype="Int64").mask(
+                random.random(customers) < 0.05
+            ),
             "late_payments": late,
             "cancellation_reason": np.where(left, reasons, ""),
             "churned": np.where(left, "yes", "no"),
@@ -50,10 +59,20 @@ def fraud(seed: int = 7, payments: int = 20_000) -> pd.DataFrame:
     abroad = random.random(payments) < 0.08
     burst = random.poisson(0.4, payments)
     distance = random.lognormal(2.2, 1.1, payments).round(1)
-    shop = random.choice(["Groceries", "Fuel", "Travel", "Electronics", "Gift cards"], payments, p=[0.45, 0.2, 0.12, 0.17, 0.06])
+    shop = random.choice(
+        ["Groceries", "Fuel", "Travel", "Electronics", "Gift cards"],
+        payments,
+        p=[0.45, 0.2, 0.12, 0.17, 0.06],
+    )
     log_odds = (
-        -8.3 + 1.7 * online + 2.2 * abroad + 1.1 * burst + 0.004 * amount.clip(max=600)
-        + 0.02 * distance.clip(max=120) + 2.0 * (shop == "Gift cards") + 1.0 * (shop == "Electronics")
+        -8.3
+        + 1.7 * online
+        + 2.2 * abroad
+        + 1.1 * burst
+        + 0.004 * amount.clip(max=600)
+        + 0.02 * distance.clip(max=120)
+        + 2.0 * (shop == "Gift cards")
+        + 1.0 * (shop == "Electronics")
         + random.normal(0, 0.6, cards)[card]
     )
     return pd.DataFrame(

@@ -10,7 +10,9 @@ HUGE_MAJORITY = 200_000
 def advice(positives: int, rows: int) -> list[str]:
     negatives = rows - positives
     ratio = negatives / positives
-    opening = f"There are {positives:,} positives, one for every {ratio:,.{ratio < 10:d}f} negatives."
+    opening = (
+        f"There are {positives:,} positives, one for every {ratio:,.{ratio < 10:d}f} negatives."
+    )
     if ratio <= EXTREME_RATIO:
         tips = [f"{opening} At this level, moving the threshold is usually all that is needed."]
     else:

@@ -29,9 +29,15 @@ CHECKS = {
     "time": Check("Learning from the future"),
     "empty_flags": Check("Flagging nobody"),
     "known_late": Check("Known too late", lambda study, _: signs.known_late(study.data)),
-    "dummy": Check("Better than guessing", lambda study, _: [signs.against_dummy(study.score_metrics)]),
-    "row_order": Check("Order of the rows", lambda study, _: [signs.row_order(study.data, study.setup.split)]),
-    "already_resampled": Check("Over-sampled before it came here", lambda study, _: [signs.already_resampled(study.data)]),
+    "dummy": Check(
+        "Better than guessing", lambda study, _: [signs.against_dummy(study.score_metrics)]
+    ),
+    "row_order": Check(
+        "Order of the rows", lambda study, _: [signs.row_order(study.data, study.setup.split)]
+    ),
+    "already_resampled": Check(
+        "Over-sampled before it came here", lambda study, _: [signs.already_resampled(study.data)]
+    ),
     "fitted_where": Check(
         "What was fitted where",
         lambda study, _: [signs.fitted_where(study.fitted.fit, study.setup.split)[0]],
@@ -45,7 +51,9 @@ CHECKS = {
     ),
     "shuffled_labels": Check(
         "Shuffled labels",
-        lambda study, progress: [refits.shuffled_labels(study.engine, study.fitted.job, study.recipe.sampling, progress)],
+        lambda study, progress: [
+            refits.shuffled_labels(study.engine, study.fitted.job, study.recipe.sampling, progress)
+        ],
         needs_model=True,
         refits=True,
     ),

@@ -77,8 +77,13 @@ def honest_setup(dataset: Dataset) -> Setup:
 def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Finding]]:
     """With ready scores no column is a feature, so only the score itself is screened."""
     roles = dataset.roles
-    screened = screen(dataset.frame, (roles.score,) if roles.score else dataset.features, dataset.labels)
-    strengths = {name: screened[name].strength for name in sorted(screened, key=lambda n: -screened[n].strength)}
+    screened = screen(
+        dataset.frame, (roles.score,) if roles.score else dataset.features, dataset.labels
+    )
+    strengths = {
+        name: screened[name].strength
+        for name in sorted(screened, key=lambda n: -screened[n].strength)
+    }
     findings, leaks = [], {}
     for name in strengths:
         finding = screened[name].finding
@@ -94,11 +99,19 @@ def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Fi
             leaks[name] = "leaks the outcome"
             finding = replace(finding, handled=True, message=f"{finding.message} It is left out.")
         elif finding.severity == "suspect" and name in roles.keep:
-            finding = replace(finding, severity="clear", message=f"{finding.message} You said it is.")
+            finding = replace(
+                finding, severity="clear", message=f"{finding.message} You said it is."
+            )
         findings.append(finding)
     if not findings:
-        evidence = Evidence("ROC-AUC of each column alone", dict(list(strengths.items())[:8]), 0.5, "chance")
-        findings.append(Finding("target_leak", "clear", "No column gives the outcome away on its own.", (), evidence))
+        evidence = Evidence(
+            "ROC-AUC of each column alone", dict(list(strengths.items())[:8]), 0.5, "chance"
+        )
+        findings.append(
+            Finding(
+                "target_leak", "clear", "No column gives the outcome away on its own.", (), evidence
+            )
+        )
     return dataset.without_columns(leaks), strengths, findings
 
 
@@ -113,7 +126,9 @@ def _date_columns(dataset: Dataset) -> list[str]:
     return [name for name in dates if dataset.frame[name].isna().mean() <= MOST_UNDATED]
 
 
-def _worst_time_trial(dataset: Dataset, group: str | None, strengths: dict[str, float]) -> TimeTrial | None:
+def _worst_time_trial(
+    dataset: Dataset, group: str | None, strengths: dict[str, float]
+) -> TimeTrial | None:
     if dataset.roles.score or dataset.roles.time:
         return None
     dates = _date_columns(dataset)[:MOST_DATE_TRIALS]
@@ -154,13 +169,23 @@ def _duplicate_finding(dataset: Dataset, copies: Ints | None, split: Split) -> F
     if not dropped + twins:
         return Finding("duplicates", "clear", "No row repeats another beyond what chance explains.")
     together = copies is None or bool((split.fold[copies] == split.fold).all())
-    parts = [f"{counted(dropped, 'row')} repeated another in full, ID included, and went before the split."] * bool(dropped)
+    parts = [
+        f"{counted(dropped, 'row')} repeated another in full, ID included, and went before the split."
+    ] * bool(dropped)
     if twins:
         parts.append(
             f"{counted(twins, 'row')} had the same features as an earlier row. They may be different cases, so they stay"
-            + (", in the same fold as their twins." if together else f"; the {split.kind} split puts some in other folds.")
+            + (
+                ", in the same fold as their twins."
+                if together
+                else f"; the {split.kind} split puts some in other folds."
+            )
         )
-    counts = {"Dropped": float(dropped), "Kept with a twin": float(twins), "Distinct": float(dataset.rows - twins)}
+    counts = {
+        "Dropped": float(dropped),
+        "Kept with a twin": float(twins),
+        "Distinct": float(dataset.rows - twins),
+    }
     handled = together or twins < 0.02 * dataset.rows
     return Finding("duplicates", "suspect", " ".join(parts), (), Evidence("Rows", counts), handled)
 
@@ -188,9 +213,31 @@ def _time_finding(trial: TimeTrial | None, time: str | None) -> list[Finding]:
     chained = f"Each row is scored by a model that knows only earlier '{time}'."
     if trial is None:
         return [Finding("time", "clear", chained, (time,))] if time else []
-    evidence = Evidence("ROC-AUC of a quick model", {"Shuffled": trial.shuffled, "Past to future": trial.forward}, 0.5, "chance")
+    evidence = Evidence(
+        "ROC-AUC of a quick model",
+        {"Shuffled": trial.shuffled, "Past to future": trial.forward},
+        0.5,
+        "chance",
+    )
     figures = f"ROC-AUC is {trial.shuffled:.2f} with rows shuffled and {trial.forward:.2f} in the order of '{trial.column}'"
     if not trial.flatters:
-        return [Finding("time", "clear", f"{figures}: shuffling does not measurably flatter.", (trial.column,), evidence)]
+        return [
+            Finding(
+                "time",
+                "clear",
+                f"{figures}: shuffling does not measurably flatter.",
+                (trial.column,),
+                evidence,
+            )
+        ]
     ending = chained if time else "The folds ignore time, so the figures are likely too good."
-    return [Finding("time", "suspect", f"{figures}: shuffling flatters. {ending}", (trial.column,), evidence, bool(time))]
+    return [
+        Finding(
+            "time",
+            "suspect",
+            f"{figures}: shuffling flatters. {ending}",
+            (trial.column,),
+            evidence,
+            bool(time),
+        )
+    ]

@@ -19,7 +19,11 @@ def entity_columns(dataset: Dataset, first_copies: Ints) -> list[str]:
     """The finest first. Copies of a row are set aside, or any column would seem to recur."""
     originals = np.flatnonzero(first_copies == np.arange(dataset.rows))
     names = [name for name in (*dataset.ids, *dataset.features) if name not in dataset.roles.keep]
-    found = {name: count for name in names if could_be_id(dataset.frame[name]) and (count := _entities(dataset, name, originals))}
+    found = {
+        name: count
+        for name in names
+        if could_be_id(dataset.frame[name]) and (count := _entities(dataset, name, originals))
+    }
     return sorted(found, key=lambda name: -found[name])
 
 
@@ -46,19 +50,28 @@ def _entities(dataset: Dataset, name: str, rows: Ints) -> int:
         return 0
     ends = ends[spread(len(ends), MOST_PAIRS)]
     pairs = [(rows[order[start]], rows[order[start + 1]]) for start in (ends, ends + 1)]
-    if _is_shared(dataset.labels.astype(float), pairs, below=0.5 if sizes.mean() > SMALL_ENTITY else 0.8):
+    if _is_shared(
+        dataset.labels.astype(float), pairs, below=0.5 if sizes.mean() > SMALL_ENTITY else 0.8
+    ):
         return len(sizes)
     witnesses = [other for other in dataset.features if other != name][:MOST_WITNESSES]
     if sizes.mean() > SMALL_ENTITY or len(witnesses) < 2:
         return 0
     shared = sum(
-        _is_shared(as_numbers(dataset.frame[other]), pairs, below=0.25, exact=kind_of(dataset.frame[other]) == "category")
+        _is_shared(
+            as_numbers(dataset.frame[other]),
+            pairs,
+            below=0.25,
+            exact=kind_of(dataset.frame[other]) == "category",
+        )
         for other in witnesses
     )
     return len(sizes) if shared >= max(2, len(witnesses) / 3) else 0
 
 
-def _is_shared(values: Floats, pairs: list[tuple[Ints, Ints]], *, below: float, exact: bool = False) -> bool:
+def _is_shared(
+    values: Floats, pairs: list[tuple[Ints, Ints]], *, below: float, exact: bool = False
+) -> bool:
     """Whether pairs within a value differ clearly less than pairs across neighbouring values."""
     gaps = [np.nan_to_num(np.abs(values[first] - values[second])) for first, second in pairs]
     within, across = ((gap > 0).astype(float) if exact else gap for gap in gaps)

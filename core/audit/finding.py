@@ -31,6 +31,10 @@ class Finding:
     handled: bool = False
 
     @property
+    def status(self) -> str:
+        return "dealt with" if self.handled else self.severity
+
+    @property
     def is_open(self) -> bool:
         return self.severity != "clear" and not self.handled
 
@@ -43,9 +47,16 @@ def verdict(findings: list[Finding]) -> tuple[Severity, str]:
     """The audit in one sentence."""
     open_ones = [finding for finding in worst_first(findings) if finding.is_open]
     handled = sum(finding.handled for finding in findings)
-    dealt = f" {counted(handled, 'problem')} {'was' if handled == 1 else 'were'} found and dealt with." if handled else ""
+    dealt = (
+        f" {counted(handled, 'problem')} {'was' if handled == 1 else 'were'} found and dealt with."
+        if handled
+        else ""
+    )
     if not open_ones:
         return "clear", f"No open sign of leakage.{dealt}"
     if open_ones[0].severity == "certain":
         return "certain", f"Do not trust these figures. {open_ones[0].message}"
-    return "suspect", f"The audit has {counted(len(open_ones), 'question')} for you before you rely on these figures.{dealt}"
+    return (
+        "suspect",
+        f"The audit has {counted(len(open_ones), 'question')} for you before you rely on these figures.{dealt}",
+    )

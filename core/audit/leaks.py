@@ -37,7 +37,9 @@ def screen(frame: pd.DataFrame, names: tuple[str, ...], labels: Bools) -> dict[s
         column = frame[name]
         values = as_numbers(column)
         strength = _strength(values[sample], labels[sample], kind_of(column) == "category")
-        found[name] = Screening(strength, _leak(column, values, values[sample], labels, labels[sample], strength))
+        found[name] = Screening(
+            strength, _leak(column, values, values[sample], labels, labels[sample], strength)
+        )
     return found
 
 
@@ -50,7 +52,11 @@ def _strength(values: Floats, labels: Bools, categorical: bool) -> float:
     if not categorical:
         direct = roc_auc(Curve.of(labels, np.where(blank, np.median(values[~blank]), values)))
         steps = np.linspace(0, 1, 21)
-        edges = [np.quantile(part, steps) for part in (values[~blank], values[~blank & labels]) if len(part)]
+        edges = [
+            np.quantile(part, steps)
+            for part in (values[~blank], values[~blank & labels])
+            if len(part)
+        ]
         values = np.searchsorted(np.unique(np.concatenate(edges)), values, side="right")
     codes = pd.factorize(np.where(blank, -1, values))[0]
     # Dealing each class round the folds gives every fold the same base rate.
@@ -64,7 +70,12 @@ def _strength(values: Floats, labels: Bools, categorical: bool) -> float:
 
 
 def _leak(
-    column: Column, values: Floats, sample: Floats, labels: Bools, sample_labels: Bools, strength: float
+    column: Column,
+    values: Floats,
+    sample: Floats,
+    labels: Bools,
+    sample_labels: Bools,
+    strength: float,
 ) -> Finding | None:
     name, positives, rate = str(column.name), int(labels.sum()), float(labels.mean())
     for severity, where, rows in _telling_rows(column, values, sample, sample_labels):
@@ -75,13 +86,20 @@ def _leak(
             continue
         if severity == "certain" or strength < CERTAIN_AUC:
             rest = (positives - events) / max(len(labels) - count, 1)
-            ending = "It gives the outcome away." if severity == "certain" else "That can be honest: is it known before the outcome?"
+            ending = (
+                "It gives the outcome away."
+                if severity == "certain"
+                else "That can be honest: is it known before the outcome?"
+            )
             return Finding(
                 "target_leak",
                 severity,
                 f"Where '{name}' {where}, {events:,} of {count:,} rows are positive, against {percent(rest)} elsewhere. {ending}",
                 (name,),
-                Evidence("Share of rows that are positive", {f"Where it {where}": events / count, "Elsewhere": rest}),
+                Evidence(
+                    "Share of rows that are positive",
+                    {f"Where it {where}": events / count, "Elsewhere": rest},
+                ),
             )
     if strength < CERTAIN_AUC:
         return None
@@ -90,13 +108,19 @@ def _leak(
         "target_leak",
         "certain" if enough else "suspect",
         f"'{name}' alone separates the classes almost perfectly (ROC-AUC {strength:.3f}). "
-        + ("It gives the outcome away." if enough else "With so few cases that may be luck: is it known before the outcome?"),
+        + (
+            "It gives the outcome away."
+            if enough
+            else "With so few cases that may be luck: is it known before the outcome?"
+        ),
         (name,),
         Evidence("ROC-AUC of this column alone", {name: strength}, 0.5, "chance"),
     )
 
 
-def _telling_rows(column: Column, values: Floats, sample: Floats, labels: Bools) -> Iterator[tuple[Severity, str, Bools]]:
+def _telling_rows(
+    column: Column, values: Floats, sample: Floats, labels: Bools
+) -> Iterator[tuple[Severity, str, Bools]]:
     """Sets of rows that could be all positive, the certain kinds first."""
 
     def shown(value: float) -> str:

@@ -21,7 +21,7 @@ from cutline.core.words import percent
 SAMPLE = 50_000
 SCORED_SAMPLE = 4_000
 MOST_FEATURES = 40
-CARRIES = 0.55
+CARRIES = 0.5
 
 
 def _sampled(engine: Engine) -> tuple[Design, Split]:
@@ -37,18 +37,24 @@ def shuffled_labels(engine: Engine, job: Job, sampling: Sampling, progress: Prog
         labels[split.fold == fold] = random.permutation(labels[split.fold == fold])
     fit = dict(Engine(replace(design, labels=labels), split).run([job], sampling, progress))[job]
     if not fit.available:
-        return Finding("shuffled_labels", "suspect", f"The shuffled-label test could not run. {fit.note}")
+        return Finding(
+            "shuffled_labels", "suspect", f"The shuffled-label test could not run. {fit.note}"
+        )
     # Ranks within each fold, so that folds with different base rates cannot pass for skill.
     ranks, folds = np.empty(len(fit.scores)), split.fold[split.scored]
     for fold in range(FOLDS):
         scores = fit.scores[folds == fold]
         ordered = np.sort(scores)
-        ranks[folds == fold] = (ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")) / (2 * len(scores))
+        ranks[folds == fold] = (
+            ordered.searchsorted(scores) + ordered.searchsorted(scores, "right")
+        ) / (2 * len(scores))
     area = roc_area(Curve.of(labels[split.scored], ranks))
     evidence = Evidence("ROC-AUC", {"With shuffled labels": area.value}, 0.5, "chance")
     figures = f"With the labels shuffled, the same pipeline scores ROC-AUC {area.value:.2f}"
     if area.value - 0.5 > max(0.03, 4.5 * standard_error(area.influence, None)):
-        return Finding("shuffled_labels", "suspect", f"{figures}, which is above chance.", (), evidence)
+        return Finding(
+            "shuffled_labels", "suspect", f"{figures}, which is above chance.", (), evidence
+        )
     return Finding("shuffled_labels", "clear", f"{figures}: chance, as it should be.", (), evidence)
 
 
@@ -57,14 +63,24 @@ def reliance(
 ) -> dict[str, float]:
     """The share of the model's skill that is lost on held-out rows when a column is shuffled."""
     design, split = _sampled(engine)
-    places = [[i for i, feature in enumerate(features) if feature.column == name] for name in columns[:MOST_FEATURES]]
+    places = [
+        [i for i, feature in enumerate(features) if feature.column == name]
+        for name in columns[:MOST_FEATURES]
+    ]
     tasks = [(design, split, fold, job, sampling, places) for fold in range(FOLDS - 3, FOLDS)]
-    whole, *without = np.mean(list(workers.run(_areas, tasks, Engine(design, split).seconds([job]))), axis=0)
-    losses = {name: float((whole - area) / max(whole - 0.5, 0.1)) for name, area in zip(columns, without, strict=False)}
+    whole, *without = np.mean(
+        list(workers.run(_areas, tasks, Engine(design, split).seconds([job]))), axis=0
+    )
+    losses = {
+        name: float((whole - area) / max(whole - 0.5, 0.1))
+        for name, area in zip(columns, without, strict=False)
+    }
     return dict(sorted(losses.items(), key=lambda item: -item[1]))
 
 
-def _areas(design: Design, split: Split, fold: int, job: Job, sampling: Sampling, places: list[list[int]]) -> list[float]:
+def _areas(
+    design: Design, split: Split, fold: int, job: Job, sampling: Sampling, places: list[list[int]]
+) -> list[float]:
     trainer = Trainer.for_fold(design, split, fold, sampling)
     pipeline = trainer.fit(job.model, trainer.sample(job.strategy))
     held_out = design.take(split.validation(fold))
@@ -78,12 +94,20 @@ def _areas(design: Design, split: Split, fold: int, job: Job, sampling: Sampling
 
 
 def dominant_feature(losses: dict[str, float], confirmed: tuple[str, ...]) -> Finding:
-    evidence = Evidence("Share of the model's skill lost without it", dict(list(losses.items())[:8]))
+    evidence = Evidence(
+        "Share of the model's skill lost without it", dict(list(losses.items())[:8])
+    )
     (name, top), *others = losses.items()
-    if len(others) < 2 or top < CARRIES or top < 2 * others[0][1]:
-        return Finding("dominant_feature", "clear", "No single column carries the model.", (), evidence)
-    message = f"'{name}' carries the model: shuffling it removes {percent(min(top, 1))} of its skill."
+    if len(others) < 2 or top < CARRIES or top < 2.5 * others[0][1]:
+        return Finding(
+            "dominant_feature", "clear", "No single column carries the model.", (), evidence
+        )
+    message = (
+        f"'{name}' carries the model: shuffling it removes {percent(min(top, 1))} of its skill."
+    )
     if name in confirmed:
-        return Finding("dominant_feature", "clear", f"{message} You chose to keep it.", (name,), evidence)
+        return Finding(
+            "dominant_feature", "clear", f"{message} You chose to keep it.", (name,), evidence
+        )
     ask = "That can be honest, but it is also how a leak looks. Is it known before the outcome?"
     return Finding("dominant_feature", "suspect", f"{message} {ask}", (name,), evidence)

@@ -10,7 +10,7 @@ from cutline.core.decision.decision import Decision
 from cutline.core.decision.ranking import Ranking
 from cutline.core.decision.uncertainty import standard_error
 from cutline.core.evaluation.areas import roc_area
-from cutline.core.evaluation.metrics import Metric
+from cutline.core.evaluation.metrics import Metric, beats_guessing, summary
 from cutline.core.fitting.engine import Fit
 from cutline.core.fitting.splits import Split
 from cutline.core.tables import identity
@@ -21,17 +21,24 @@ from cutline.core.words import percent, quoted
 
 
 def against_dummy(metrics: dict[str, Metric]) -> Finding:
-    precision, ranking = metrics["pr_auc"], metrics["roc_auc"].estimate
-    figures = f"PR-AUC is {precision.estimate.value:.3f} against {precision.no_skill:.3f} for guessing"
-    evidence = Evidence("PR-AUC", {"This score": precision.estimate.value, "Guessing": precision.no_skill})
-    if ranking.low > 0.5:
-        return Finding("dummy", "clear", f"The score beats guessing: {figures}.", (), evidence)
-    return Finding("dummy", "suspect", f"The score has not been shown to beat guessing: {figures}.", (), evidence)
+    precision = metrics["pr_auc"]
+    evidence = Evidence(
+        "PR-AUC", {"This score": precision.estimate.value, "Guessing": precision.no_skill}
+    )
+    return Finding(
+        "dummy", "clear" if beats_guessing(metrics) else "suspect", summary(metrics), (), evidence
+    )
 
 
 def empty_flags(ranking: Ranking, decision: Decision | None) -> list[Finding]:
     if decision and not decision.index:
-        return [Finding("empty_flags", "suspect", "Nobody is flagged at this threshold, so the score changes nothing.")]
+        return [
+            Finding(
+                "empty_flags",
+                "suspect",
+                "Nobody is flagged at this threshold, so the score changes nothing.",
+            )
+        ]
     if ranking.in_unit_range and not ranking.curve.index(0.5):
         message = "No score reaches 0.5, so the usual threshold would flag nobody. Set it from the costs instead."
         return [Finding("empty_flags", "clear" if decision else "suspect", message)]
@@ -43,15 +50,27 @@ def row_order(dataset: Dataset, split: Split) -> Finding:
     rows = case_control(dataset.labels, 50_000)
     labels, groups = dataset.labels[rows], None if split.groups is None else split.groups[rows]
     orders: dict[str, Floats] = {"Row order": rows.astype(float)}
-    orders |= {name: np.nan_to_num(as_numbers(dataset.frame[name])[rows]) for name in dataset.ids if kind_of(dataset.frame[name]) == "number"}
+    orders |= {
+        name: np.nan_to_num(as_numbers(dataset.frame[name])[rows])
+        for name in dataset.ids
+        if kind_of(dataset.frame[name]) == "number"
+    }
     areas = {name: roc_area(Curve.of(labels, order)) for name, order in orders.items()}
     telling = [
-        name for name, area in areas.items() if abs(area.value - 0.5) > max(0.06, 4 * standard_error(area.influence, groups))
+        name
+        for name, area in areas.items()
+        if abs(area.value - 0.5) > max(0.06, 4 * standard_error(area.influence, groups))
     ]
     strengths = {name: max(area.value, 1 - area.value) for name, area in areas.items()}
     evidence = Evidence("ROC-AUC of the order alone", strengths, 0.5, "chance")
     if not telling or (dataset.roles.score and _is_sorted(dataset.frame[dataset.roles.score])):
-        return Finding("row_order", "clear", "The order of the rows says nothing worrying about the outcome.", (), evidence)
+        return Finding(
+            "row_order",
+            "clear",
+            "The order of the rows says nothing worrying about the outcome.",
+            (),
+            evidence,
+        )
     return Finding(
         "row_order",
         "suspect",
@@ -76,11 +95,19 @@ def already_resampled(dataset: Dataset) -> Finding:
     numeric = [name for name in names if kind_of(frame[name]) == "number"][:40]
     size = min(labels.sum(), (~labels).sum())  # Equal sizes, as a larger class repeats more.
     sides = frame[labels].tail(size), frame[~labels].tail(size)
-    signs = {"are exact copies": [identity.repeats(identity.first_copies(side)) / size if names else 0 for side in sides]}
+    signs = {
+        "are exact copies": [
+            identity.repeats(identity.first_copies(side)) / size if names else 0 for side in sides
+        ]
+    }
     for name in numeric:
-        signs[f"have a fractional '{name}'"] = [float((side[name] % 1 > 0).mean()) for side in sides]
+        signs[f"have a fractional '{name}'"] = [
+            float((side[name] % 1 > 0).mean()) for side in sides
+        ]
     if len(numeric) >= 3 and size >= 50:
-        signs["lie on a line between two others"] = [_on_lines(side[numeric].dropna().to_numpy()) for side in sides]
+        signs["lie on a line between two others"] = [
+            _on_lines(side[numeric].dropna().to_numpy()) for side in sides
+        ]
     for sign, shares in signs.items():
         least = 0.0 if "fractional" in sign else max(shares) / 5
         if max(shares) > 0.2 and min(shares) <= least and size >= 20:
@@ -90,7 +117,9 @@ def already_resampled(dataset: Dataset) -> Finding:
                 f"{percent(max(shares))} of one class's rows {sign}, against {percent(min(shares))} of the other's. "
                 "The file seems to have been over-sampled already, which flatters every score and "
                 "distorts the base rate. Use the file as it was before.",
-                evidence=Evidence(f"Share of rows that {sign}", {"Positive": shares[0], "Negative": shares[1]}),
+                evidence=Evidence(
+                    f"Share of rows that {sign}", {"Positive": shares[0], "Negative": shares[1]}
+                ),
             )
     if 2 * dataset.positives == dataset.rows:
         return Finding(
@@ -109,7 +138,9 @@ def _on_lines(points: Floats) -> float:
     points = np.unique(points, axis=0)
     if len(points) < 20:
         return 0.0
-    points = (points - points.mean(axis=0)) / np.where(points.std(axis=0) > 0, points.std(axis=0), 1)
+    points = (points - points.mean(axis=0)) / np.where(
+        points.std(axis=0) > 0, points.std(axis=0), 1
+    )
     queries = points[:: max(1, len(points) // 300)]
     rays = points[nearest(queries, points, 8)[:, 1:]] - queries[:, None]
     # Whole-number columns line up by chance along an axis, so only slanting rays count.
@@ -121,13 +152,25 @@ def _on_lines(points: Floats) -> float:
 
 def fitted_where(fit: Fit, split: Split) -> tuple[Finding, pd.DataFrame]:
     """The row counts that the fitted steps themselves recorded, against what the folds allow."""
-    columns = ["Encoder fitted on", "Model fitted on", "Added by resampling", "Removed by resampling", "Scored"]
-    ledger = pd.DataFrame(fit.ledger, columns=columns, index=pd.RangeIndex(1, len(fit.ledger) + 1, name="Fold"))
-    allowed = [[split.training(fold).sum(), split.validation(fold).sum()] for fold in range(len(ledger))]
+    columns = [
+        "Encoder fitted on",
+        "Model fitted on",
+        "Added by resampling",
+        "Removed by resampling",
+        "Scored",
+    ]
+    ledger = pd.DataFrame(
+        fit.ledger, columns=columns, index=pd.RangeIndex(1, len(fit.ledger) + 1, name="Fold")
+    )
+    allowed = [
+        [split.training(fold).sum(), split.validation(fold).sum()] for fold in range(len(ledger))
+    ]
     if (fit.ledger[:, [0, 4]] == allowed).all():
         message = "In every fold, imputing, encoding, scaling and resampling saw the training rows alone, and the scored rows were left as they are."
         return Finding("fitted_where", "clear", message), ledger
-    return Finding("fitted_where", "certain", "A fitted step saw other rows than its fold's training rows."), ledger
+    return Finding(
+        "fitted_where", "certain", "A fitted step saw other rows than its fold's training rows."
+    ), ledger
 
 
 def known_late(dataset: Dataset) -> list[Finding]:

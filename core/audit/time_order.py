@@ -20,7 +20,10 @@ from cutline.core.tables.table import as_numbers
 SAMPLE = 4_000
 LEAST_GAP = 0.02
 SMALL_BOOSTER = {"max_iter": 12, "learning_rate": 0.3, "max_leaf_nodes": 8, "max_bins": 32}
-PROBES = [Job("logistic"), Job("small", own=replace(MODELS["boosting"], options=SMALL_BOOSTER, effort=0.1))]
+PROBES = [
+    Job("logistic"),
+    Job("small", own=replace(MODELS["boosting"], options=SMALL_BOOSTER, effort=0.1)),
+]
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,9 @@ class TimeTrial:
         return self.gap.low > 0 and self.gap.value > LEAST_GAP
 
 
-def time_trial(dataset: Dataset, column: str, features: list[str], groups: Ints | None) -> TimeTrial | None:
+def time_trial(
+    dataset: Dataset, column: str, features: list[str], groups: Ints | None
+) -> TimeTrial | None:
     """Both arms chain forward through six blocks, so they train on as many rows and only the
     order differs. None when the positives are too bunched in time to chain."""
     times = as_numbers(dataset.frame[column])
@@ -59,7 +64,9 @@ def time_trial(dataset: Dataset, column: str, features: list[str], groups: Ints 
         fits = dict(Engine(design, split).run(PROBES, Sampling()))
         arms.append([_within_blocks(fits[probe].scores, split, design) for probe in PROBES])
     trials = [
-        TimeTrial(column, shuffled.value, forward.value, shuffled.minus(forward, groups, alpha=0.03))
+        TimeTrial(
+            column, shuffled.value, forward.value, shuffled.minus(forward, groups, alpha=0.03)
+        )
         for shuffled, forward in zip(*arms, strict=True)
     ]
     return max(trials, key=lambda trial: (trial.flatters, trial.gap.low))

@@ -145,5 +145,7 @@ def cheapest(cost: Array, allowed: Bools) -> int:
     """The first allowed point of least cost, which flags the fewest. Rounding error is a tie."""
     cost = cost if allowed.all() else np.where(allowed, cost, np.inf)
     least = cost.min()
-    size = max(abs(least), abs(cost[allowed.argmax()]), abs(cost[len(cost) - 1 - allowed[::-1].argmax()]))
+    size = max(
+        abs(least), abs(cost[allowed.argmax()]), abs(cost[len(cost) - 1 - allowed[::-1].argmax()])
+    )
     return int(np.argmax(cost <= least + 1e-12 * size))

@@ -105,10 +105,12 @@ def decide(ranking: Ranking, question: Question) -> Decision:
         raise InputError(f"The threshold must be a finite number, not {question.threshold}.")
     else:
         index = curve.index(ranking.sign * question.threshold)
-    return assess(problem, question, index, ranking.scores >= curve.thresholds[index], held_out=False)
+    return assess(problem, question, index, ranking.flags(index), held_out=False)
 
 
-def assess(problem: Problem, question: Question, index: int, flags: Bools, *, held_out: bool) -> Decision:
+def assess(
+    problem: Problem, question: Question, index: int, flags: Bools, *, held_out: bool
+) -> Decision:
     curve = problem.ranking.curve
     ends = np.array([0, len(curve.thresholds) - 1])
     nobody, everyone = (problem.row_costs(flagged, held_out=held_out) for flagged in (False, True))
@@ -140,7 +142,9 @@ def performance_of(problem: Problem, flags: Bools, *, held_out: bool) -> Perform
     rows = ranking.judged if held_out else np.ones(len(labels), dtype=bool)
     recall, false_alarms = (share(flags, rows & side, groups) for side in (labels, ~labels))
     flag_rate, precision = share(flags, rows, groups), share(labels, rows & flags, groups)
-    assert recall and false_alarms and flag_rate
+    assert recall
+    assert false_alarms
+    assert flag_rate
     if problem.weights == (1.0, 1.0):
         return Performance(flag_rate, recall, precision)
     rate = positive * float(labels.mean())

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from cutline.core.decision.limits import Limits
+from cutline.core.decision.question import ActionCosts, Amount, Question
 from cutline.core.decision.uncertainty import Estimate
 from cutline.core.words import percent
 
@@ -51,7 +53,9 @@ def headline(decision: "Decision") -> str:
     effect = f"{change} about {money(decision, abs(saving.value))} {span} compared with {baseline}"
     likely = money_range(decision, saving)
     if decision.pays:
-        opening = f"At your threshold, {action}" if decision.fixed else action[:1].upper() + action[1:]
+        opening = (
+            f"At your threshold, {action}" if decision.fixed else action[:1].upper() + action[1:]
+        )
         return f"{opening}: that {effect} (likely {likely})."
     opening = "Your threshold" if decision.fixed else "The model"
     if saving.low > 0:
@@ -62,6 +66,51 @@ def headline(decision: "Decision") -> str:
     if saving.low == saving.high == 0:
         return f"{opening} has not been shown to pay: at these costs it does no better than {baseline}."
     return f"{opening} has not been shown to pay: to {action} {effect} (the saving is likely {likely})."
+
+
+def assumptions(question: Question, rows: int) -> str:
+    costs, wording = question.costs, question.wording
+
+    def told(amount: Amount) -> str:
+        return f"its '{amount}'" if isinstance(amount, str) else wording.money(amount, exact=True)
+
+    if isinstance(costs, ActionCosts):
+        works = (
+            "always works" if costs.works == 1 else f"works {100 * costs.works:.4g}% of the time"
+        )
+        sentence = (
+            f"A missed case costs {told(costs.miss)}; acting costs {told(costs.act)} and {works}."
+        )
+    else:
+        sentence = (
+            f"A missed case costs {told(costs.fn)}, a false alarm {told(costs.fp)}, "
+            f"a caught case {told(costs.tp)} and a correct pass {told(costs.tn)}."
+        )
+    cases = wording.volume or rows
+    limits = Limits.of(question.constraints, cases)
+    return f"{sentence} The limits are {limits.described(cases)}." if limits.binding else sentence
+
+
+def price(decision: "Decision", extra: Estimate) -> str:
+    """Of the limits."""
+    if extra.value <= 0:
+        return "The limits cost nothing that can be measured."
+    return f"The limits cost about {money(decision, extra.value)} (likely {money_range(decision, extra)})."
+
+
+def as_good(decision: "Decision", first: int, last: int) -> str:
+    ranking, wording = decision.problem.ranking, decision.question.wording
+    few, many = (
+        decision.problem.point(index).flagged * wording.scale(decision.rows)
+        for index in (first, last)
+    )
+    ends = [
+        f"{ranking.sign * ranking.curve.thresholds[index]:.3g}" if index else "flagging nobody"
+        for index in (first, last)
+    ]
+    if first == last:
+        return "No other threshold comes within noise of the best."
+    return f"Any threshold from {ends[0]} to {ends[1]} ({few:,.0f} to {many:,.0f} {wording.cases}) is as good as the best, within noise."
 
 
 def caveats(decision: "Decision") -> list[str]:
@@ -92,7 +141,10 @@ def caveats(decision: "Decision") -> list[str]:
 def evidence(decision: "Decision") -> list[tuple[str, str, str]]:
     """The key figures: a title, the value, and its 95% range."""
     performance, cost, saving = decision.performance, decision.honest_cost, decision.saving
-    shares = {"Real cases caught": performance.recall, "Flags that are right": performance.precision}
+    shares = {
+        "Real cases caught": performance.recall,
+        "Flags that are right": performance.precision,
+    }
     return [
         ("Saving", money(decision, saving.value), money_range(decision, saving)),
         ("Total cost", money(decision, cost.value), money_range(decision, cost)),
@@ -121,6 +173,13 @@ def alternatives(decision: "Decision") -> list[tuple[str, str]]:
     if half := decision.at_half:
         options.append(("The usual threshold of 0.5", half.cost))
     if not decision.fixed:
-        options.append(("This threshold, on the rows that chose it (optimistic)", decision.at_threshold.cost))
-    options.append(("Your threshold" if decision.fixed else "This threshold, honest estimate", decision.honest_cost.value))
+        options.append(
+            ("This threshold, on the rows that chose it (optimistic)", decision.at_threshold.cost)
+        )
+    options.append(
+        (
+            "Your threshold" if decision.fixed else "This threshold, honest estimate",
+            decision.honest_cost.value,
+        )
+    )
     return [(title, money(decision, cost)) for title, cost in options]

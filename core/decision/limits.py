@@ -51,14 +51,18 @@ class Limits:
     def allow(self, tp: Array, fp: Array, positives: float, rows: float) -> Bools:
         if not self.binding:
             return np.ones(len(tp), dtype=bool)
-        return np.asarray(np.max(list(self.breaches(tp, fp, positives, rows).values()), axis=0) <= SLACK)
+        return np.asarray(
+            np.max(list(self.breaches(tp, fp, positives, rows).values()), axis=0) <= SLACK
+        )
 
     def nearest(self, tp: Array, fp: Array, positives: float, rows: float) -> int:
         """The point within capacity that misses the other limits by least."""
         capacity, *others = self.breaches(tp, fp, positives, rows).values()
         return int(np.argmin(np.where(capacity > SLACK, np.inf, np.max(others, axis=0))))
 
-    def require_reachable(self, tp: Array, fp: Array, positives: float, rows: float, scale: float = 1) -> None:
+    def require_reachable(
+        self, tp: Array, fp: Array, positives: float, rows: float, scale: float = 1
+    ) -> None:
         """Raise unless some point keeps every limit. The first point is flagging nobody."""
         allowed = self.allow(tp, fp, positives, rows)
         if allowed[1:].any() or (allowed[0] and not (self.precision and self.share)):

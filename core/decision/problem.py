@@ -59,7 +59,12 @@ class Problem:
     def counts(self, at: Ints) -> tuple[Floats, Floats, float, float]:
         """Caught, false alarms, positives and rows, as `Limits` takes them."""
         curve, (positive, negative) = self.ranking.curve, self.weights
-        return curve.tp[at] * positive, curve.fp[at] * negative, curve.positives * positive, curve.rows
+        return (
+            curve.tp[at] * positive,
+            curve.fp[at] * negative,
+            curve.positives * positive,
+            curve.rows,
+        )
 
     def allowed(self, at: Ints) -> Bools:
         return self.limits.allow(*self.counts(at))
@@ -95,7 +100,11 @@ class Problem:
         """Each fold flagged by the threshold that is best on the other, or earlier, folds."""
         ranking, size = self.ranking, len(self.candidates) + 1
         labels, fold = ranking.labels, ranking.split.fold
-        slots = ranking.corner_slots if self.candidates is ranking.curve.corners else ranking.curve.position
+        slots = (
+            ranking.corner_slots
+            if self.candidates is ranking.curve.corners
+            else ranking.curve.position
+        )
         cell = (fold.astype(np.intp) * 2 + labels) * size + slots
 
         def tally(amounts: Floats | None) -> Array:
@@ -105,12 +114,18 @@ class Problem:
         counts, regrets = tally(None), tally(self._regret)
         chosen = np.zeros(FOLDS, dtype=np.intp)
         for held_out in ranking.judged_folds:
-            others = np.arange(held_out) if ranking.split.kind == "time" else np.arange(FOLDS) != held_out
+            others = (
+                np.arange(held_out)
+                if ranking.split.kind == "time"
+                else np.arange(FOLDS) != held_out
+            )
             fp, tp = counts[others].sum(axis=0) * np.array(self.weights)[::-1, None]
             alarms, averted = regrets[others].sum(axis=0)[:, :-1]
             seen = tp[:-1], fp[:-1], tp[-1], tp[-1] + fp[-1]
             allowed = self.limits.allow(*seen)
-            chosen[held_out] = cheapest(alarms - averted, allowed) if allowed.any() else self.limits.nearest(*seen)
+            chosen[held_out] = (
+                cheapest(alarms - averted, allowed) if allowed.any() else self.limits.nearest(*seen)
+            )
         return np.asarray(slots <= chosen[fold])
 
     @cached_property

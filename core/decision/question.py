@@ -46,8 +46,8 @@ class Wording(Settings, frozen=True):
     volume: int | None = None
     period: str = ""
 
-    def money(self, amount: float) -> str:
-        figure = number(abs(amount))
+    def money(self, amount: float, *, exact: bool = False) -> str:
+        figure = f"{abs(amount):,.12g}" if exact else number(abs(amount))
         sign = "-" if amount < 0 else ""
         if self.currency.isalpha():
             return f"{sign}{figure} {self.currency}"

@@ -26,6 +26,10 @@ class Ranking:
     def curve(self) -> Curve:
         return Curve.of(self.labels, self.scores)
 
+    def flags(self, index: int) -> Bools:
+        """The rows that this point of the curve flags."""
+        return np.asarray(self.scores >= self.curve.thresholds[index])
+
     @cached_property
     def in_unit_range(self) -> bool:
         return bool(self.sign > 0 and self.scores.min() >= 0 and self.scores.max() <= 1)

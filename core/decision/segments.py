@@ -14,24 +14,33 @@ FEW_NUMBERS = 12
 def segment_columns(frame: pd.DataFrame) -> list[str]:
     head = frame.head(5_000)
     most = {"category": len(head) // 5, "number": FEW_NUMBERS, "date": 0}
-    return [str(name) for name, column in head.items() if 2 <= column.nunique() <= most[kind_of(column)]]
+    return [
+        str(name) for name, column in head.items() if 2 <= column.nunique() <= most[kind_of(column)]
+    ]
 
 
 def by_segment(decision: Decision, column: Column) -> pd.DataFrame:
     """Counted on the rows as they are, at their own base rate. Small segments are pooled."""
     ranking = decision.problem.ranking
     labels, groups = ranking.labels, ranking.split.groups
-    flags = ranking.scores >= ranking.curve.thresholds[decision.index]
+    flags = ranking.flags(decision.index)
     costs = decision.problem.prices.charged(labels, flags)
     codes, levels = pd.factorize(column, use_na_sentinel=False)
     largest = np.argsort(-np.bincount(codes), kind="stable")[:MOST_SEGMENTS]
     name = key_of if kind_of(column) == "number" else str
-    members = [("(blank)" if pd.isna(levels[code]) else name(levels[code]), codes == code) for code in largest]
+    members = [
+        ("(blank)" if pd.isna(levels[code]) else name(levels[code]), codes == code)
+        for code in largest
+    ]
     if len(levels) > MOST_SEGMENTS:
         members.append(("(all others)", ~np.isin(codes, largest)))
     rows = []
     for segment, inside in members:
-        row: dict[str, object] = {"segment": segment, "rows": int(inside.sum()), "positives": int(labels[inside].sum())}
+        row: dict[str, object] = {
+            "segment": segment,
+            "rows": int(inside.sum()),
+            "positives": int(labels[inside].sum()),
+        }
         for title, found in {
             "flag_rate": share(flags, inside, groups),
             "recall": share(flags, inside & labels, groups),

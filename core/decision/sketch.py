@@ -37,7 +37,9 @@ class Sketch:
 def along_ranking(flagged: Floats, rows: float) -> Floats:
     """From 0 to 1 on a log-odds scale, which gives both ends of the ranking room."""
     pad = max(3.0, rows * 2e-4)
-    return np.asarray(0.5 + np.log((flagged + pad) / (rows - flagged + pad)) / (2 * np.log(rows / pad + 1)))
+    return np.asarray(
+        0.5 + np.log((flagged + pad) / (rows - flagged + pad)) / (2 * np.log(rows / pad + 1))
+    )
 
 
 def hull(curve: Curve, at: Ints) -> Ints:
@@ -45,7 +47,9 @@ def hull(curve: Curve, at: Ints) -> Ints:
     if len(at) < 3:
         return at
     rows = np.diff(curve.flagged[at])
-    blocks = isotonic_regression(np.diff(curve.tp[at]) / rows, weights=rows, increasing=False).blocks
+    blocks = isotonic_regression(
+        np.diff(curve.tp[at]) / rows, weights=rows, increasing=False
+    ).blocks
     return np.asarray(at[blocks])
 
 
@@ -62,20 +66,30 @@ def sketch(decision: Decision) -> Sketch:
     problem = decision.problem
     curve = problem.ranking.curve
     tp, fp, positives, _ = problem.counts(curve.corners)
-    marks = {"chosen": decision.index, "f1": int(curve.corners[np.argmax(tp / (tp + fp + positives))])}
+    marks = {
+        "chosen": decision.index,
+        "f1": int(curve.corners[np.argmax(tp / (tp + fp + positives))]),
+    }
     if problem.ranking.in_unit_range:
         marks["half"] = curve.index(0.5)
     near = near_best(decision)
     winners = hull(curve, curve.corners[problem.allowed(curve.corners)])
-    at = np.unique(np.concatenate([outline(curve), winners, [problem.best, *near, *marks.values()]]))
+    at = np.unique(
+        np.concatenate([outline(curve), winners, [problem.best, *near, *marks.values()]])
+    )
     amounts = amounts_of(decision.question.costs, problem.ranking.frame)
     knobs = {name: amount for name, amount in amounts.items() if isinstance(amount, float)}
-    settings = (dict(zip(knobs, corner, strict=True)) for corner in product((0.0, 1.0), repeat=len(knobs)))
+    settings = (
+        dict(zip(knobs, corner, strict=True)) for corner in product((0.0, 1.0), repeat=len(knobs))
+    )
     first, last = np.searchsorted(at, near).tolist()
     return Sketch(
         at,
         knobs,
-        [curve.cost(Stakes.of(amounts | setting).weighted(*problem.weights), at) for setting in settings],
+        [
+            curve.cost(Stakes.of(amounts | setting).weighted(*problem.weights), at)
+            for setting in settings
+        ],
         Z * noise_inflation(decision) * _spread(problem, at),
         {name: int(np.searchsorted(at, index)) for name, index in marks.items()},
         (first, last),

@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec import structs
 
 from cutline.core.arrays import Bools, Floats
-from cutline.core.decision.question import Amount, AnyCosts, Costs
+from cutline.core.decision.question import ActionCosts, Amount, AnyCosts, Costs
 from cutline.core.errors import InputError
 from cutline.core.tables.dataset import numeric_column
 from cutline.core.tables.table import find_column
@@ -58,7 +58,9 @@ class Stakes:
         return self.fp - self.tn
 
     def weighted(self, positive: float, negative: float) -> "Stakes":
-        return Stakes(self.fn * positive, self.fp * negative, self.tp * positive, self.tn * negative)
+        return Stakes(
+            self.fn * positive, self.fp * negative, self.tp * positive, self.tn * negative
+        )
 
     def charged(self, labels: Bools, flagged: Bools | bool) -> Floats:
         if_positive = np.where(flagged, self.tp, self.fn)
@@ -85,17 +87,33 @@ def amounts_of(costs: AnyCosts, frame: pd.DataFrame | None) -> dict[str, Cell]:
     return {name: _looked_up(name, amount, frame) for name, amount in structs.asdict(costs).items()}
 
 
+def restated(costs: AnyCosts, frame: pd.DataFrame, labels: Bools) -> AnyCosts:
+    """The costs in the other form, as nearly as that form can say them."""
+    fn, fp, tp, _ = map(
+        float, structs.astuple(Stakes.of(amounts_of(costs, frame)).averaged(labels))
+    )
+    if isinstance(costs, ActionCosts):
+        return Costs(costs.miss, costs.act, costs.act if costs.works == 1 else round(tp, 6))
+    return ActionCosts(
+        costs.fn, costs.fp, float(np.clip(round(1 - (tp - fp) / fn, 6), 0, 1)) if fn else 1.0
+    )
+
+
 def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> Cell:
     if not isinstance(amount, str):
         if not abs(amount) <= LARGEST_COST:
-            raise InputError(f"The cost of {TITLES[name]} must be a finite number below 1e15, not {amount}.")
+            raise InputError(
+                f"The cost of {TITLES[name]} must be a finite number below 1e15, not {amount}."
+            )
         if name == "works" and not 0 <= amount <= 1:
             raise InputError(f"How often acting works must be between 0 and 1, not {amount:g}.")
         return float(amount)
     try:
         column = find_column([] if frame is None else frame.columns, amount)
     except InputError as error:
-        raise InputError(f"The cost of {TITLES[name]} is neither a number nor a column. {error}") from error
+        raise InputError(
+            f"The cost of {TITLES[name]} is neither a number nor a column. {error}"
+        ) from error
     assert frame is not None
     values = numeric_column(frame[column], "cost")
     if blank := int(np.isnan(values).sum()):
@@ -109,7 +127,9 @@ def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> Cell:
 def checked_stakes(costs: AnyCosts, frame: pd.DataFrame | None, labels: Bools) -> Stakes:
     """Single rows may not be worth acting on, but on average a mistake must not be the cheaper."""
     stakes = Stakes.of(amounts_of(costs, frame))
-    fn, fp, tp, tn = structs.astuple(stakes.averaged(labels)) if stakes.per_row else vars(stakes).values()
+    fn, fp, tp, tn = (
+        structs.astuple(stakes.averaged(labels)) if stakes.per_row else vars(stakes).values()
+    )
     if fn < tp:
         raise InputError(
             f"A miss ({number(fn)}) costs less than a catch ({number(tp)}), so acting could never "

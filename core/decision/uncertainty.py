@@ -30,7 +30,9 @@ class Estimate:
         return Estimate(self.value, min(self.low, other.low), max(self.high, other.high))
 
     def clipped(self, low: float = -np.inf, high: float = np.inf) -> "Estimate":
-        return Estimate(self.value, min(max(self.low, low), self.value), max(min(self.high, high), self.value))
+        return Estimate(
+            self.value, min(max(self.low, low), self.value), max(min(self.high, high), self.value)
+        )
 
 
 def _deviations(values: Array, groups: Ints | None) -> Floats:
@@ -54,7 +56,9 @@ def design_effect(values: Array, groups: Ints | None) -> float:
     return max(1.0, (standard_error(values, groups) / independent) ** 2)
 
 
-def total(values: Array, groups: Ints | None, *, unseen: float = 0.0, alpha: float = ALPHA) -> Estimate:
+def total(
+    values: Array, groups: Ints | None, *, unseen: float = 0.0, alpha: float = ALPHA
+) -> Estimate:
     """A sum, with an interval that reaches further on the side of its skew.
 
     A few costly rows drive these sums, and a sample with too few of them looks both cheap and

@@ -79,7 +79,9 @@ def best_over_ratio_and_rate(problem: Problem) -> pd.DataFrame:
                 {
                     "base_rate": base_rate,
                     "ratio": factor * (ratio or 0),
-                    "threshold": problem.ranking.sign * curve.thresholds[at[best]] if at[best] else np.nan,
+                    "threshold": problem.ranking.sign * curve.thresholds[at[best]]
+                    if at[best]
+                    else np.nan,
                     "saving": without - (factor * missed + alarmed)[best],
                 }
             )
@@ -96,11 +98,17 @@ def more_capacity(decision: Decision) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["capacity", "value", "low", "high"])
 
 
-def net_benefit(labels: Bools, risk: Floats, levels: Floats, weights: tuple[float, float] = (1, 1)) -> pd.DataFrame:
+def net_benefit(
+    labels: Bools, risk: Floats, levels: Floats, weights: tuple[float, float] = (1, 1)
+) -> pd.DataFrame:
     """Vickers and Elkin's decision curve: catches per case, less false alarms at the risk's odds."""
     curve = Curve.of(labels, risk)
     at, odds = [curve.index(level) for level in levels], levels / (1 - levels)
     caught, alarms = curve.tp * weights[0] / curve.rows, curve.fp * weights[1] / curve.rows
     return pd.DataFrame(
-        {"risk": levels, "model": caught[at] - alarms[at] * odds, "everyone": caught[-1] - alarms[-1] * odds}
+        {
+            "risk": levels,
+            "model": caught[at] - alarms[at] * odds,
+            "everyone": caught[-1] - alarms[-1] * odds,
+        }
     )

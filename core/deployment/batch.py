@@ -31,9 +31,15 @@ class Tally:
 
     @property
     def summary(self) -> str:
-        parts = [f"Flagged {self.flagged:,} of {counted(self.rows, 'row')} ({percent(self.flagged / self.rows)})."]
-        parts += [f"{counted(self.unscored, 'row')} had no score, so no flag."] * bool(self.unscored)
-        return " ".join(parts + [f"The work list has the top {self.listed or 0:,}."] * (self.listed is not None))
+        parts = [
+            f"Flagged {self.flagged:,} of {counted(self.rows, 'row')} ({percent(self.flagged / self.rows)})."
+        ]
+        parts += [f"{counted(self.unscored, 'row')} had no score, so no flag."] * bool(
+            self.unscored
+        )
+        return " ".join(
+            parts + [f"The work list has the top {self.listed or 0:,}."] * (self.listed is not None)
+        )
 
 
 def _scored_blocks(
@@ -57,15 +63,25 @@ def _scored_blocks(
                 progress(min(stream.tell() / size, 1.0), f"Scored {tally.rows:,} rows")
     if typist is None:
         raise InputError("The table has column names but no rows.")
-    tally.notes = cells.notes + [f"'{name}': {counted(count, 'unreadable cell')} read as blank." for name, count in typist.unread.items() if count]
+    tally.notes = cells.notes + [
+        f"'{name}': {counted(count, 'unreadable cell')} read as blank."
+        for name, count in typist.unread.items()
+        if count
+    ]
 
 
 def apply_file(
-    policy: Policy, source: str | Path | bytes, out: BinaryIO, reading: Reading | None = None, progress: Progress = silent
+    policy: Policy,
+    source: str | Path | bytes,
+    out: BinaryIO,
+    reading: Reading | None = None,
+    progress: Progress = silent,
 ) -> Tally:
     """Every row in its order, with score, risk and flagged added."""
     tally = Tally()
-    for number, (block, _) in enumerate(_scored_blocks(policy, source, reading or Reading(), tally, progress)):
+    for number, (block, _) in enumerate(
+        _scored_blocks(policy, source, reading or Reading(), tally, progress)
+    ):
         write_csv(block, out, header=number == 0)
     return tally
 

@@ -29,7 +29,12 @@ if TYPE_CHECKING:
 STAND_INS = 20_000
 
 
-def build_policy(study: "Study", decision: Decision, kind: Literal["threshold", "expected_loss"], progress: Progress) -> Policy:
+def build_policy(
+    study: "Study",
+    decision: Decision,
+    kind: Literal["threshold", "expected_loss"],
+    progress: Progress,
+) -> Policy:
     data, ranking, problem = study.data, study.ranking, decision.problem
     rule, measured = Rule(kind, decision.threshold), decision
     if kind == "expected_loss":
@@ -40,8 +45,16 @@ def build_policy(study: "Study", decision: Decision, kind: Literal["threshold", 
     at = np.union1d(outline(curve), [decision.index])[1:]
     manifest = Manifest(
         libraries={name: version(name) for name in ("cutline", *LIBRARIES)},
-        roles=structs.replace(data.roles, target=data.target, positive=data.positive_label, group=study.setup.group, time=study.setup.time),
-        recipe=structs.replace(study.recipe, model=study.fitted.job.name) if study.has_model else None,
+        roles=structs.replace(
+            data.roles,
+            target=data.target,
+            positive=data.positive_label,
+            group=study.setup.group,
+            time=study.setup.time,
+        ),
+        recipe=structs.replace(study.recipe, model=study.fitted.job.name)
+        if study.has_model
+        else None,
         scorer=scorer,
         risk_map=study.calibration.risk_map,
         class_weights=problem.weights,
@@ -55,9 +68,15 @@ def build_policy(study: "Study", decision: Decision, kind: Literal["threshold", 
             tuple((curve.tp[at] / curve.positives).tolist()),
             tuple((curve.fp[at] / curve.fp[-1]).tolist()),
         ),
-        score_profile=Profile.of(ranking.sign * ranking.scores, np.where(ranking.labels, *problem.weights)),
+        score_profile=Profile.of(
+            ranking.sign * ranking.scores, np.where(ranking.labels, *problem.weights)
+        ),
         feature_profiles={
-            feature.column: Profile.of(feature.values(data.frame[feature.column]), weights, categorical=feature.kind == "category")
+            feature.column: Profile.of(
+                feature.values(data.frame[feature.column]),
+                weights,
+                categorical=feature.kind == "category",
+            )
             for feature in study.features
             if feature.kind != "date"
         },
@@ -71,7 +90,7 @@ def _expected(decision: Decision, risk: Floats) -> Expected:
     problem, ranking = decision.problem, decision.problem.ranking
     labels, groups = ranking.labels, ranking.split.groups
     weights = np.where(labels, *problem.weights)
-    flags = ranking.scores >= ranking.curve.thresholds[decision.index]
+    flags = ranking.flags(decision.index)
     base_rate = share(labels, np.ones_like(labels), groups)
     assert base_rate
     # The exported threshold's own rates, since the folds' thresholds can lie far from it.
@@ -98,7 +117,10 @@ def _refitted(study: "Study", progress: Progress) -> tuple[Scorer, object]:
     """
     engine, job = study.engine, study.fitted.job
     stand_ins = _stand_ins(engine.design)
-    tasks = [(engine.design, engine.split, fold, job, study.recipe.sampling, stand_ins) for fold in (None, *range(FOLDS))]
+    tasks = [
+        (engine.design, engine.split, fold, job, study.recipe.sampling, stand_ins)
+        for fold in (None, *range(FOLDS))
+    ]
     results = []
     progress(0.0, "Refitting on all rows")
     for result in workers.run(_fit_and_score, tasks, engine.seconds([job])):
@@ -109,9 +131,14 @@ def _refitted(study: "Study", progress: Progress) -> tuple[Scorer, object]:
     levels = (1 - np.cos(np.linspace(0, np.pi, 203)[1:-1])) / 2
     knots, first = np.unique(np.quantile(final, levels), return_index=True)
     inside = (knots > 0) & (knots < 1)
-    match = Isotonic((0.0, *knots[inside].tolist(), 1.0), (0.0, *np.quantile(folds, levels)[first][inside].tolist(), 1.0))
+    match = Isotonic(
+        (0.0, *knots[inside].tolist(), 1.0),
+        (0.0, *np.quantile(folds, levels)[first][inside].tolist(), 1.0),
+    )
     scores = probe(pipeline.estimator, len(pipeline.encoder.discrete))
-    return Scorer(study.features, pipeline.encoder, match, tuple(scores.tolist())), pipeline.estimator
+    return Scorer(
+        study.features, pipeline.encoder, match, tuple(scores.tolist())
+    ), pipeline.estimator
 
 
 def _stand_ins(design: Design) -> Floats:
@@ -128,6 +155,10 @@ def _stand_ins(design: Design) -> Floats:
 def _fit_and_score(
     design: Design, split: Split, fold: int | None, job: Job, sampling: Sampling, rows: Floats
 ) -> tuple[Pipeline | None, Floats]:
-    trainer = Trainer(design, split, sampling) if fold is None else Trainer.for_fold(design, split, fold, sampling)
+    trainer = (
+        Trainer(design, split, sampling)
+        if fold is None
+        else Trainer.for_fold(design, split, fold, sampling)
+    )
     pipeline = trainer.fit(job.model, trainer.sample(job.strategy))
     return (pipeline if fold is None else None), pipeline.scores(rows)

@@ -52,7 +52,11 @@ class Profile(Struct, frozen=True):
         if categorical:
             cuts = np.sort(np.argsort(-np.bincount(present.astype(int)), kind="stable")[:BINS])
         else:
-            cuts = np.unique(np.quantile(present, np.arange(1, BINS) / BINS)) if len(present) else present
+            cuts = (
+                np.unique(np.quantile(present, np.arange(1, BINS) / BINS))
+                if len(present)
+                else present
+            )
         empty = cls(tuple(map(float, cuts)), categorical)
         shares = np.bincount(empty.bins(values), weights, len(cuts) + 2) / weights.sum()
         return cls(empty.cuts, categorical, tuple(shares.tolist()))

@@ -48,6 +48,16 @@ class Checkup:
     timeline: pd.DataFrame | None
 
     @property
+    def new_base_rate(self) -> float | None:
+        """The base rate, if it has moved beyond noise."""
+        moved = any(finding.check == "base_rate" and finding.is_open for finding in self.findings)
+        return (
+            self.base_rate.value
+            if moved and self.base_rate and 0 < self.base_rate.value < 1
+            else None
+        )
+
+    @property
     def summary(self) -> str:
         raised = [TITLES[finding.check].lower() for finding in self.findings if finding.is_open]
         if not raised:
@@ -70,43 +80,71 @@ def monitor(policy: Policy, source: TableLike, reading: Reading | None = None) -
     labels, known = _labels(manifest, frame)
     everyone = np.ones_like(flags)
     flag_rate = share(flags, everyone, groups)
-    base_rate = share(labels, everyone, groups) if known.all() else _implied_base_rate(manifest, risk, groups)
+    base_rate = (
+        share(labels, everyone, groups)
+        if known.all()
+        else _implied_base_rate(manifest, risk, groups)
+    )
     findings = [
         *_against("flag_rate", flag_rate, manifest.expected.flag_rate),
         *_capacity(manifest, flag_rate, len(flags)),
         *_drift(manifest, typed, found["score"].to_numpy(), groups),
-        *_against("base_rate", base_rate, manifest.expected.base_rate, "" if known.all() else " (estimated from the scores)"),
+        *_against(
+            "base_rate",
+            base_rate,
+            manifest.expected.base_rate,
+            "" if known.all() else " (estimated from the scores)",
+        ),
         _new_columns(manifest, frame),
     ]
     if known.any():
         findings.append(echo := _echo(manifest, labels, known, flags))
         if not echo.is_open:
             inside = None if groups is None else groups[known]
-            findings += _outcomes(manifest, frame[known], labels[known], flags[known], risk[known], inside)
-    return Checkup(len(flags), worst_first(findings), base_rate, _timeline(manifest, frame, flags, risk, labels, known))
+            findings += _outcomes(
+                manifest, frame[known], labels[known], flags[known], risk[known], inside
+            )
+    return Checkup(
+        len(flags),
+        worst_first(findings),
+        base_rate,
+        _timeline(manifest, frame, flags, risk, labels, known),
+    )
 
 
 def _labels(manifest: Manifest, frame: pd.DataFrame) -> tuple[Bools, Bools]:
-    name, positive = match_column(frame.columns, str(manifest.roles.target)), str(manifest.roles.positive)
+    name, positive = (
+        match_column(frame.columns, str(manifest.roles.target)),
+        str(manifest.roles.positive),
+    )
     if name is None:
         return np.zeros(len(frame), dtype=bool), np.zeros(len(frame), dtype=bool)
     counts = class_counts(frame[name])
     if len(counts) > 1 and key_of(positive) not in map(key_of, counts):
-        raise InputError(f"The policy's event is '{positive}', but '{name}' holds {quoted(counts)}.")
+        raise InputError(
+            f"The policy's event is '{positive}', but '{name}' holds {quoted(counts)}."
+        )
     return has_label(frame[name], positive), is_labelled(frame[name])
 
 
 def _differs(seen: Estimate, expected: Estimate) -> bool:
     """Each side brings its own noise, on the side that faces the other."""
     high, low = (seen, expected) if seen.value > expected.value else (expected, seen)
-    return bool(high.value - low.value > WIDER * np.hypot(high.value - high.low, low.high - low.value))
+    return bool(
+        high.value - low.value > WIDER * np.hypot(high.value - high.low, low.high - low.value)
+    )
 
 
-def _against(check: str, seen: Estimate | None, expected: Estimate | None, how: str = "") -> list[Finding]:
+def _against(
+    check: str, seen: Estimate | None, expected: Estimate | None, how: str = ""
+) -> list[Finding]:
     if seen is None or expected is None:
         return []
     shown = "{:,.4g}".format if check == "cost" else percent
-    told = [f"{shown(each.value)} ({shown(each.low)} to {shown(each.high)})" for each in (seen, expected)]
+    told = [
+        f"{shown(each.value)} ({shown(each.low)} to {shown(each.high)})"
+        for each in (seen, expected)
+    ]
     differs = _differs(seen, expected)
     message = f"{TITLES[check]}{how}: {told[0]}, {'but' if differs else 'and'} the policy expected {told[1]}."
     evidence = Evidence(TITLES[check], {"This batch": seen.value, "Expected": expected.value})
@@ -120,11 +158,22 @@ def _capacity(manifest: Manifest, flag_rate: Estimate | None, rows: int) -> list
     message = f"{flag_rate.value * rows:,.0f} cases are flagged, and the capacity for a batch this size is {int(room * rows + 1e-6):,}."
     if flag_rate.value <= room:
         return [Finding("capacity", "clear", message)]
-    beyond_noise = _differs(flag_rate, expected * (room / expected.value) if expected.value else Estimate(room, room, room))
-    return [Finding("capacity", "suspect" if beyond_noise else "clear", f"{message} The work list cuts it to fit.")]
+    beyond_noise = _differs(
+        flag_rate,
+        expected * (room / expected.value) if expected.value else Estimate(room, room, room),
+    )
+    return [
+        Finding(
+            "capacity",
+            "suspect" if beyond_noise else "clear",
+            f"{message} The work list cuts it to fit.",
+        )
+    ]
 
 
-def _shift(profile: Profile, values: Floats, studied: int, groups: Ints | None, tests: int) -> tuple[float, bool]:
+def _shift(
+    profile: Profile, values: Floats, studied: int, groups: Ints | None, tests: int
+) -> tuple[float, bool]:
     """The population stability index, and whether it is both sizeable and beyond noise."""
     bins = profile.bins(values)
     now = np.bincount(bins, minlength=len(profile.shares))
@@ -132,29 +181,49 @@ def _shift(profile: Profile, values: Floats, studied: int, groups: Ints | None, 
     counts = counts[:, counts.sum(axis=0) > 0]
     fair = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     # Bins that are nearly empty would let one row pass for a shift.
-    statistic = ((counts - fair) ** 2 / np.maximum(fair, 2)).sum() / design_effect(bins.astype(float), groups)
+    statistic = ((counts - fair) ** 2 / np.maximum(fair, 2)).sum() / design_effect(
+        bins.astype(float), groups
+    )
     before, after = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
     index = float((after - before) @ np.log(after / before))
-    return index, bool(index > LEAST_SHIFT and chdtrc(max(counts.shape[1] - 1, 1), statistic) < DRIFT_ALPHA / tests)
+    return index, bool(
+        index > LEAST_SHIFT and chdtrc(max(counts.shape[1] - 1, 1), statistic) < DRIFT_ALPHA / tests
+    )
 
 
-def _drift(manifest: Manifest, typed: pd.DataFrame, scores: Floats, groups: Ints | None) -> list[Finding]:
+def _drift(
+    manifest: Manifest, typed: pd.DataFrame, scores: Floats, groups: Ints | None
+) -> list[Finding]:
     studied, profiles = manifest.expected.rows, manifest.feature_profiles
     index, moved = _shift(manifest.score_profile, scores, studied, groups, tests=10)
     moved &= index > 2 * LEAST_SHIFT  # A refitted model's scores differ a little by themselves.
     message = f"The scores are spread {'differently from' if moved else 'as in'} the study (stability index {index:.2f})."
     findings = [Finding("score_drift", "suspect" if moved else "clear", message)]
     shifts = {
-        feature.column: _shift(profiles[feature.column], feature.values(typed[feature.column]), studied, groups, len(profiles))
+        feature.column: _shift(
+            profiles[feature.column],
+            feature.values(typed[feature.column]),
+            studied,
+            groups,
+            len(profiles),
+        )
         for feature in (manifest.scorer.features if manifest.scorer else ())
         if feature.column in profiles
     }
     if shifts:
         ranked = sorted(shifts, key=lambda name: -shifts[name][0])
         drifted = tuple(name for name in ranked if shifts[name][1])
-        message = f"{counted(len(drifted), 'column')} shifted since the study: {quoted(drifted)}." if drifted else "No column has shifted."
-        evidence = Evidence("Population stability index", {name: shifts[name][0] for name in ranked[:8]})
-        findings.append(Finding("feature_drift", "suspect" if drifted else "clear", message, drifted, evidence))
+        message = (
+            f"{counted(len(drifted), 'column')} shifted since the study: {quoted(drifted)}."
+            if drifted
+            else "No column has shifted."
+        )
+        evidence = Evidence(
+            "Population stability index", {name: shifts[name][0] for name in ranked[:8]}
+        )
+        findings.append(
+            Finding("feature_drift", "suspect" if drifted else "clear", message, drifted, evidence)
+        )
     return findings
 
 
@@ -165,7 +234,9 @@ def _implied_base_rate(manifest: Manifest, risk: Floats, groups: Ints | None) ->
     if gap <= 0.1 * expected.base_rate.value:
         return None
     value = expected.base_rate.value + (seen.value - expected.mean_risk.value) / gap
-    half = float(np.hypot(seen.high - seen.low, expected.mean_risk.high - expected.mean_risk.low)) / (2 * gap)
+    half = float(
+        np.hypot(seen.high - seen.low, expected.mean_risk.high - expected.mean_risk.low)
+    ) / (2 * gap)
     return Estimate(*np.clip([value, value - half, value + half], 0, 1).tolist())
 
 
@@ -174,13 +245,19 @@ def _new_columns(manifest: Manifest, frame: pd.DataFrame) -> Finding:
     new = tuple(name for name in frame.columns if not match_column(familiar, name))
     if not new:
         return Finding("new_columns", "clear", "Every column was there when the study was audited.")
-    message = f"Never audited, and not used by the policy: {quoted(new)}. Audit them before any refit."
+    message = (
+        f"Never audited, and not used by the policy: {quoted(new)}. Audit them before any refit."
+    )
     return Finding("new_columns", "suspect", message, new)
 
 
 def _echo(manifest: Manifest, labels: Bools, known: Bools, flags: Bools) -> Finding:
     recall, passed = manifest.expected.recall, known & ~flags
-    unlabelled = not known.all() and (~flags).sum() >= 20 and known[~flags].mean() < known[flags].sum() / max(flags.sum(), 1) / 2
+    unlabelled = (
+        not known.all()
+        and (~flags).sum() >= 20
+        and known[~flags].mean() < known[flags].sum() / max(flags.sum(), 1) / 2
+    )
     if unlabelled or (not labels[passed].any() and recall.high ** labels.sum() < 0.001):
         return Finding(
             "echo",
@@ -191,7 +268,14 @@ def _echo(manifest: Manifest, labels: Bools, known: Bools, flags: Bools) -> Find
     return Finding("echo", "clear", "The labels do not merely repeat the flags.")
 
 
-def _outcomes(manifest: Manifest, frame: pd.DataFrame, labels: Bools, flags: Bools, risk: Floats, groups: Ints | None) -> list[Finding]:
+def _outcomes(
+    manifest: Manifest,
+    frame: pd.DataFrame,
+    labels: Bools,
+    flags: Bools,
+    risk: Floats,
+    groups: Ints | None,
+) -> list[Finding]:
     expected, costs, average = manifest.expected, manifest.question.costs, manifest.average_costs
     findings = [
         *_against("recall", share(flags, labels, groups), expected.recall),
@@ -199,20 +283,35 @@ def _outcomes(manifest: Manifest, frame: pd.DataFrame, labels: Bools, flags: Boo
     ]
     if all(match_column(frame.columns, name) for name in cost_columns(costs)):
         charged = Stakes.of(amounts_of(costs, frame)).charged(labels, flags)
-        cost = total(charged, groups, unseen=abs(float(average.fn) - float(average.tp))) * (1 / len(labels))
+        cost = total(charged, groups, unseen=abs(float(average.fn) - float(average.tp))) * (
+            1 / len(labels)
+        )
         findings += _against("cost", cost, expected.cost)
     off = _differs(total(labels - risk, groups, unseen=1) * (1 / len(labels)), expected.risk_error)
     message = f"The risks add up to {risk.sum():,.0f} real cases, {'but' if off else 'and'} there were {labels.sum():,}."
     return [*findings, Finding("calibration", "suspect" if off else "clear", message)]
 
 
-def _timeline(manifest: Manifest, frame: pd.DataFrame, flags: Bools, risk: Floats, labels: Bools, known: Bools) -> pd.DataFrame | None:
-    dates = [name for name in frame.columns if kind_of(frame[name]) == "date" and frame[name].nunique() > 1]
+def _timeline(
+    manifest: Manifest, frame: pd.DataFrame, flags: Bools, risk: Floats, labels: Bools, known: Bools
+) -> pd.DataFrame | None:
+    dates = [
+        name
+        for name in frame.columns
+        if kind_of(frame[name]) == "date" and frame[name].nunique() > 1
+    ]
     if not dates:
         return None
     moments = frame[match_column(dates, manifest.roles.time or "") or dates[0]]
     days = (moments.max() - moments.min()).days
-    unit = next(unit for unit, most in (("h", 2), ("D", 30), ("W", 200), ("M", 900), ("Y", np.inf)) if days <= most)
-    rates = pd.DataFrame({"flag_rate": flags, "mean_risk": risk, "base_rate": np.where(known, labels, np.nan)}, index=frame.index)
+    unit = next(
+        unit
+        for unit, most in (("h", 2), ("D", 30), ("W", 200), ("M", 900), ("Y", np.inf))
+        if days <= most
+    )
+    rates = pd.DataFrame(
+        {"flag_rate": flags, "mean_risk": risk, "base_rate": np.where(known, labels, np.nan)},
+        index=frame.index,
+    )
     periods = rates.groupby(moments.dt.to_period(unit).dt.start_time.rename("period"))
     return periods.mean().assign(rows=periods.size()).reset_index()

@@ -45,10 +45,33 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             stream.write(self.to_bytes())
 
     @property
+    def summary(self) -> str:
+        manifest = self.manifest
+        rule, wording, batch = (
+            manifest.rule,
+            manifest.question.wording,
+            manifest.question.wording.volume or manifest.expected.rows,
+        )
+        if rule.cut is None:
+            return f"This policy says to {wording.action} nobody."
+        if rule.kind == "expected_loss":
+            which = "whose expected loss makes acting worthwhile"
+        else:
+            which = f"that score about {rule.cut:.4g} or {'more' if manifest.sign > 0 else 'less'}"
+        rate, cost = self.expect(batch)["flag_rate"], self.expect(batch)["cost"]
+        return (
+            f"This policy says to {wording.action} {wording.cases} {which}. In the next {batch:,}, expect "
+            f"{rate.low * batch:,.0f} to {rate.high * batch:,.0f} flags and a total cost of "
+            f"{wording.money(cost.low)} to {wording.money(cost.high)}."
+        )
+
+    @property
     def needs(self) -> dict[str, Kind]:
         """The columns that a new batch must have."""
         manifest = self.manifest
-        needs: dict[str, Kind] = {f.column: f.kind for f in manifest.scorer.features} if manifest.scorer else {}
+        needs: dict[str, Kind] = (
+            {f.column: f.kind for f in manifest.scorer.features} if manifest.scorer else {}
+        )
         numbers = [manifest.roles.score] if manifest.roles.score else []
         if manifest.rule.kind == "expected_loss":
             numbers += cost_columns(manifest.question.costs)
@@ -58,7 +81,9 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The needed columns, under the policy's own spelling of their names."""
         found = {name: match_column(cells.column_names, name) for name in self.needs}
         if missing := [name for name, match in found.items() if match is None]:
-            raise InputError(f"The file lacks columns that the policy needs: {quoted(missing, 20)}.")
+            raise InputError(
+                f"The file lacks columns that the policy needs: {quoted(missing, 20)}."
+            )
         return cells.select(list(found.values())).rename_columns(list(found))
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +105,9 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         elif rule.cut is not None:
             cut *= manifest.sign
         flagged = (priority >= cut).astype(np.int8)
-        return pd.DataFrame({"score": score, "risk": risk, "flagged": flagged, "priority": priority})
+        return pd.DataFrame(
+            {"score": score, "risk": risk, "flagged": flagged, "priority": priority}
+        )
 
     def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The same rows and columns, with score, risk and flagged added."""
@@ -92,8 +119,14 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """95% prediction intervals for a batch of this many rows from the same source."""
         expected = self.manifest.expected
         widen = (1 + expected.rows / rows) ** 0.5
-        shares = {"flag_rate": expected.flag_rate, "recall": expected.recall, "precision": expected.precision}
-        found = {name: share.widened(widen).clipped(0, 1) for name, share in shares.items() if share}
+        shares = {
+            "flag_rate": expected.flag_rate,
+            "recall": expected.recall,
+            "precision": expected.precision,
+        }
+        found = {
+            name: share.widened(widen).clipped(0, 1) for name, share in shares.items() if share
+        }
         return found | {"cost": expected.cost.widened(widen) * rows}
 
     @property

@@ -24,17 +24,26 @@ class Retuning:
     summary: str
 
 
-def retune(manifest: Manifest, costs: AnyCosts | None = None, base_rate: float | None = None) -> Retuning:
+def retune(
+    manifest: Manifest, costs: AnyCosts | None = None, base_rate: float | None = None
+) -> Retuning:
     if manifest.rule.kind != "threshold":
-        raise InputError("This policy flags by expected loss and has no single threshold. Export it again with the new figures.")
+        raise InputError(
+            "This policy flags by expected loss and has no single threshold. Export it again with the new figures."
+        )
     if costs and cost_columns(costs):
-        raise InputError("New costs for a policy must be numbers. For a cost column, export it again.")
+        raise InputError(
+            "New costs for a policy must be numbers. For a cost column, export it again."
+        )
     rate = manifest.expected.base_rate.value if base_rate is None else base_rate
     if not 0 < rate < 1:
         raise InputError(f"The base rate must be above 0 and below 1, not {rate:g}.")
     stakes = checked_stakes(costs or manifest.average_costs, None, np.array([True, False]))
     scores = np.append(np.inf, manifest.outline.scores)
-    tp, fp = rate * np.append(0, manifest.outline.recall), (1 - rate) * np.append(0, manifest.outline.false_alarm_rate)
+    tp, fp = (
+        rate * np.append(0, manifest.outline.recall),
+        (1 - rate) * np.append(0, manifest.outline.false_alarm_rate),
+    )
     cost = rate * stakes.fn + (1 - rate) * stakes.tn - tp * stakes.miss + fp * stakes.alarm
     manifest.limits.require_reachable(tp, fp, rate, 1.0, manifest.expected.rows)
     allowed = manifest.limits.allow(tp, fp, rate, 1.0)
@@ -42,7 +51,9 @@ def retune(manifest: Manifest, costs: AnyCosts | None = None, base_rate: float |
     old = 0 if cut is None else int(np.flatnonzero(scores >= manifest.sign * cut)[-1])
     threshold = manifest.sign * float(scores[best]) if best else None
     wording = manifest.question.wording
-    now, before = ("flagging nobody" if each is None else f"{each:.4g}" for each in (threshold, cut))
+    now, before = (
+        "flagging nobody" if each is None else f"{each:.4g}" for each in (threshold, cut)
+    )
     summary = f"At a base rate of {percent(rate)} and these costs, the best threshold is {now}"
     if best == old:
         summary += ", as it is now."

@@ -36,7 +36,11 @@ def probe(estimator: Any, columns: int) -> Floats:
 
 
 def _checksum(members: dict[str, bytes]) -> bytes:
-    return hashlib.sha256(members["policy.json"] + members.get("model.skops", b"")).hexdigest().encode()
+    return (
+        hashlib.sha256(members["policy.json"] + members.get("model.skops", b""))
+        .hexdigest()
+        .encode()
+    )
 
 
 def encode(manifest: Manifest, estimator: Any) -> bytes:
@@ -52,7 +56,9 @@ def decode(content: bytes) -> tuple[Manifest, Any]:
     members = unzipped(content, "policy")
     check_format(members, "policy", VERSION)
     if "policy.json" not in members or members.get("sha256") != _checksum(members):
-        raise InputError("This policy was changed after it was exported, so it is not used. Export it again.")
+        raise InputError(
+            "This policy was changed after it was exported, so it is not used. Export it again."
+        )
     try:
         manifest = msgspec.json.decode(members["policy.json"], type=Manifest)
     except msgspec.MsgspecError as error:
@@ -86,7 +92,9 @@ def _estimator(content: bytes, columns: int) -> Any:
 
     unzipped(content, "policy")  # Refuses an oversized model before skops unpacks it.
     if foreign := set(skops.io.get_untrusted_types(data=content)) - set(TRUSTED):
-        raise InputError(f"This policy holds types that Cutline never writes, so it is not used: {sorted(foreign)}.")
+        raise InputError(
+            f"This policy holds types that Cutline never writes, so it is not used: {sorted(foreign)}."
+        )
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         estimator = skops.io.loads(content, trusted=TRUSTED)
     if not all(_trees_are_sound(estimator, columns)):
@@ -97,19 +105,31 @@ def _estimator(content: bytes, columns: int) -> Any:
 def _trees_are_sound(part: Any, columns: int) -> Iterator[bool]:
     """Compiled code follows a tree's indices unchecked, so they must stay in bounds."""
     if type(part).__name__ == "Tree":
-        yield _within(part.children_left != -1, part.children_left, part.children_right, part.feature, columns)
+        yield _within(
+            part.children_left != -1, part.children_left, part.children_right, part.feature, columns
+        )
     elif type(part).__name__ == "TreePredictor":
         nodes = part.nodes
-        yield _within(nodes["is_leaf"] == 0, nodes["left"], nodes["right"], nodes["feature_idx"], columns)
+        yield _within(
+            nodes["is_leaf"] == 0, nodes["left"], nodes["right"], nodes["feature_idx"], columns
+        )
         yield not nodes["is_categorical"].any()
     elif isinstance(part, list | tuple) or (isinstance(part, np.ndarray) and part.dtype == object):
         for item in part:
             yield from _trees_are_sound(item, columns)
     elif isinstance(part, dict) or hasattr(part, "get_params"):
-        yield from _trees_are_sound(list((part if isinstance(part, dict) else vars(part)).values()), columns)
+        yield from _trees_are_sound(
+            list((part if isinstance(part, dict) else vars(part)).values()), columns
+        )
 
 
 def _within(splits: Any, left: Any, right: Any, feature: Any, columns: int) -> bool:
     here = np.flatnonzero(splits)
-    forward = all(((side[here] > here) & (side[here] < len(splits))).all() for side in (left, right))
-    return len(splits) > 0 and forward and bool(((feature[here] >= 0) & (feature[here] < columns)).all())
+    forward = all(
+        ((side[here] > here) & (side[here] < len(splits))).all() for side in (left, right)
+    )
+    return (
+        len(splits) > 0
+        and forward
+        and bool(((feature[here] >= 0) & (feature[here] < columns)).all())
+    )

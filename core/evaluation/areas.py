@@ -26,7 +26,9 @@ class Area:
 
     def minus(self, other: "Area", groups: Ints | None, alpha: float = ALPHA) -> Estimate:
         """The paired difference: the same rows move both areas, so shared noise cancels."""
-        half = float(ndtri(1 - alpha / 2)) * standard_error(self.influence - other.influence, groups)
+        half = float(ndtri(1 - alpha / 2)) * standard_error(
+            self.influence - other.influence, groups
+        )
         gap = self.value - other.value
         return Estimate(gap, gap - half, gap + half)
 

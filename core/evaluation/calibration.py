@@ -61,7 +61,10 @@ class Calibration:
         ranking = self.ranking
         trusted = ranking.in_unit_range and ranking.may_be_probabilities
         ladder = self.methods if trusted else ["sigmoid", "isotonic"]
-        losses = {method: log_losses(ranking.labels, self.held_out[method])[ranking.judged] for method in ladder}
+        losses = {
+            method: log_losses(ranking.labels, self.held_out[method])[ranking.judged]
+            for method in ladder
+        }
         chosen = ladder[0]
         for method in ladder[1:]:
             if mean(losses[chosen] - losses[method], ranking.judged_groups).low > 0:
@@ -75,7 +78,9 @@ class Calibration:
     @cached_property
     def risk_map(self) -> RiskMap:
         """The recommended map fitted on every row, for new cases."""
-        return METHODS[self.recommended][1](Evidence(self.ranking.labels, self.ranking.scores, self._bounds))
+        return METHODS[self.recommended][1](
+            Evidence(self.ranking.labels, self.ranking.scores, self._bounds)
+        )
 
     @cached_property
     def diagnoses(self) -> dict[str, Diagnosis]:
@@ -86,7 +91,9 @@ class Calibration:
         rate, title = percent(self.ranking.labels.mean()), METHODS[self.recommended][0].lower()
         if not self.ranking.in_unit_range:
             return f"These scores are not probabilities, so Cutline turns them into risks with the {title} map."
-        average = f"they average {percent(self.ranking.scores.mean())} where {rate} of cases are real"
+        average = (
+            f"they average {percent(self.ranking.scores.mean())} where {rate} of cases are real"
+        )
         if self.recommended == "raw":
             return f"The scores can be read as risks: {average}, and no correction does better beyond noise."
         return f"Do not read the scores as risks: {average}. Cutline shows risks after this correction: {title}."
@@ -103,7 +110,10 @@ class Calibration:
         shift, line = risk_maps.fit_prior(evidence), risk_maps.fit_sigmoid(evidence)
         reach = Z * design_effect(labels - risk, groups) ** 0.5
         x = logit(np.clip(evidence.scores, *risk_maps.logit_bounds(risk)))
-        flat, sloped = (evidence.weights * p * (1 - p) + 1e-12 for p in (shift(evidence.scores), line(evidence.scores)))
+        flat, sloped = (
+            evidence.weights * p * (1 - p) + 1e-12
+            for p in (shift(evidence.scores), line(evidence.scores))
+        )
         slope_information = sloped @ (x - np.average(x, weights=sloped)) ** 2 + 1e-12
         return Diagnosis(
             mean_risk=float(risk.mean()),
@@ -130,7 +140,9 @@ class Calibration:
         if "raw" not in self.methods:
             return None
         corrected = "sigmoid" if self.recommended == "raw" else self.recommended
-        return problem.total(self.textbook_cost(problem, "raw") - self.textbook_cost(problem, corrected))
+        return problem.total(
+            self.textbook_cost(problem, "raw") - self.textbook_cost(problem, corrected)
+        )
 
 
 def _around(value: float, half: float) -> Estimate:
@@ -152,7 +164,9 @@ def reliability(labels: Bools, risk: Floats, thinning: float = 1.0) -> pd.DataFr
     # Each bin takes an equal part of rows and expected positives together.
     mass = np.cumsum(1 / len(risk) + 2 * ordered / max(ordered.sum(), 1e-12))
     place = np.searchsorted(np.unique(ordered[np.searchsorted(mass, even * mass[-1])]), risk)
-    sums = zip(np.bincount(place), np.bincount(place, risk), np.bincount(place, labels), strict=True)
+    sums = zip(
+        np.bincount(place), np.bincount(place, risk), np.bincount(place, labels), strict=True
+    )
     return pd.DataFrame(
         {"risk": stated / rows, "rows": rows, **vars(wilson(real / rows, rows / thinning))}
         for rows, stated, real in sums

@@ -75,7 +75,10 @@ class Comparison:
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(
-            {name: value.value if isinstance(value, Estimate) else value for name, value in vars(result).items()}
+            {
+                name: value.value if isinstance(value, Estimate) else value
+                for name, value in vars(result).items()
+            }
             for result in self.results
         ).drop(columns="pr_auc_interval")
 
@@ -100,7 +103,11 @@ def judge(area: Area, incumbent: Area, groups: Ints | None, tried: int) -> tuple
 
 
 def measured(
-    result: Result, contender: Contender, incumbent: Contender | None, tried: int, question: Question | None
+    result: Result,
+    contender: Contender,
+    incumbent: Contender | None,
+    tried: int,
+    question: Question | None,
 ) -> Result:
     """Fill in a result's figures. A baseline keeps its verdict even when set against another."""
     ranking, groups = contender.ranking, contender.ranking.split.groups
@@ -129,7 +136,9 @@ def measured(
         }
         if incumbent:
             plain = incumbent.ranking.curve
-            found["untouched_recall_at_same_flags"] = float(np.interp(flagged, plain.flagged, plain.tp) / plain.positives)
+            found["untouched_recall_at_same_flags"] = float(
+                np.interp(flagged, plain.flagged, plain.tp) / plain.positives
+            )
     if question:
         try:
             found["honest_cost"] = decide(ranking, question).honest_cost

@@ -67,7 +67,9 @@ def run_contest(
     first, tried = jobs[0], len(jobs) - len(skipped) - 1
     waiting, results, curves = dict(skipped), {}, {}
     incumbents: dict[Job, Contender | None] = {}
-    for finished, fit in engine.run([job for job in jobs if job not in skipped], sampling, progress):
+    for finished, fit in engine.run(
+        [job for job in jobs if job not in skipped], sampling, progress
+    ):
         waiting[finished] = fit
         for job in (job for job in jobs if job in waiting):
             rival = first if job.strategy == "none" else replace(job, strategy="none")

@@ -78,21 +78,39 @@ def of_scores(ranking: Ranking) -> dict[str, Metric]:
     if ranking.in_unit_range:
         for name, loss in (("brier", squared_errors), ("log_loss", log_losses)):
             no_skill = loss(np.array([True, False]), np.full(2, rate)) @ [rate, 1 - rate]
-            metrics[name] = Metric(mean(loss(labels, ranking.scores), groups).clipped(0), float(no_skill))
+            metrics[name] = Metric(
+                mean(loss(labels, ranking.scores), groups).clipped(0), float(no_skill)
+            )
     return metrics
 
 
 def at_point(ranking: Ranking, index: int) -> dict[str, Metric]:
     """Intervals come from redrawing the four counts, thinned where rows come in groups."""
     labels, groups = ranking.labels, ranking.split.groups
-    flags = ranking.scores >= ranking.curve.thresholds[index]
+    flags = ranking.flags(index)
     thinning = max(design_effect(part, groups) for part in (labels & flags, labels != flags))
     draws = np.random.default_rng(SEED).dirichlet(confusion(labels, flags) / thinning + 0.5, 4000)
     redrawn, dummy = from_counts(*draws.T), at_flags(labels, np.zeros_like(flags))
     return {
-        name: Metric(Estimate(value, *np.quantile(redrawn[name], [0.025, 0.975]).tolist()).clipped(), dummy[name])
+        name: Metric(
+            Estimate(value, *np.quantile(redrawn[name], [0.025, 0.975]).tolist()).clipped(),
+            dummy[name],
+        )
         for name, value in at_flags(labels, flags).items()
     }
+
+
+def summary(metrics: dict[str, Metric]) -> str:
+    precision, guessing = metrics["pr_auc"].estimate, metrics["pr_auc"].no_skill
+    figures = f"PR-AUC is {precision.value:.3f} (likely {precision.low:.3f} to {precision.high:.3f}), where guessing gets {guessing:.3f}"
+    if not beats_guessing(metrics):
+        return f"The score has not been shown to beat guessing: {figures}."
+    return f"The score finds real cases {precision.value / guessing:.1f} times as well as guessing: {figures}."
+
+
+def beats_guessing(metrics: dict[str, Metric]) -> bool:
+    """By ROC-AUC, since average precision runs above the base rate even for noise."""
+    return metrics["roc_auc"].estimate.low > 0.5
 
 
 def curves(curve: Curve, at: Array | None = None) -> pd.DataFrame:
@@ -114,6 +132,9 @@ def histogram(labels: Bools, values: Floats, *, log: bool = False) -> pd.DataFra
     """The share of each class in each of 40 bins."""
     scaled = np.log10(np.maximum(values, 1e-5)) if log else values
     edges = np.histogram_bin_edges(scaled, 40)
-    shares = {name: np.histogram(scaled[side], edges)[0] / side.sum() for name, side in (("positive", labels), ("negative", ~labels))}
+    shares = {
+        name: np.histogram(scaled[side], edges)[0] / side.sum()
+        for name, side in (("positive", labels), ("negative", ~labels))
+    }
     edges = 10**edges if log else edges
     return pd.DataFrame({"left": edges[:-1], "right": edges[1:], **shares})

@@ -65,7 +65,9 @@ def _thinned(scores: Floats) -> tuple[Floats, Floats]:
     if len(scores) <= MOST_POINTS:
         return scores, np.ones(len(scores))
     # Cosine spacing keeps single rows in both tails, where thresholds fall.
-    edges = np.unique(np.round((1 - np.cos(np.linspace(0, np.pi, MOST_POINTS))) / 2 * len(scores))).astype(int)
+    edges = np.unique(
+        np.round((1 - np.cos(np.linspace(0, np.pi, MOST_POINTS))) / 2 * len(scores))
+    ).astype(int)
     return np.sort(scores)[(edges[:-1] + edges[1:]) // 2], np.diff(edges).astype(float)
 
 
@@ -79,7 +81,11 @@ def fit_sigmoid(evidence: Evidence) -> Sigmoid:
     model.fit(((x - centre) / scale)[:, None], evidence.labels, sample_weight=evidence.weights)
     slope = float(model.coef_[0, 0]) / scale
     if slope <= 0:
-        return Sigmoid(0.0, float(logit(np.average(evidence.labels, weights=evidence.weights))), evidence.bounds)
+        return Sigmoid(
+            0.0,
+            float(logit(np.average(evidence.labels, weights=evidence.weights))),
+            evidence.bounds,
+        )
     return Sigmoid(slope, float(model.intercept_[0]) - slope * centre, evidence.bounds)
 
 
@@ -94,7 +100,9 @@ def fit_isotonic(evidence: Evidence) -> Isotonic:
     """No risk is exactly 0 or 1: half a row is held back at each end."""
     scores, place = np.unique(evidence.scores, return_inverse=True)
     rows = np.bincount(place, evidence.weights)
-    fit = isotonic_regression(np.bincount(place, evidence.weights * evidence.labels) / rows, weights=rows)
+    fit = isotonic_regression(
+        np.bincount(place, evidence.weights * evidence.labels) / rows, weights=rows
+    )
     ends = np.union1d(fit.blocks[:-1], fit.blocks[1:] - 1)
     risks = np.clip(fit.x[ends], 0.5 / rows.sum(), 1 - 0.5 / rows.sum())
     return Isotonic(tuple(scores[ends].tolist()), tuple(risks.tolist()))

@@ -34,7 +34,9 @@ class Cache:
         self._folder = folder("cache") / table_digest
 
     def _path(self, key: object) -> Path:
-        return self._folder / f"{xxhash.xxh3_128_hexdigest(repr((_code_version(), key)).encode())}.npz"
+        return (
+            self._folder / f"{xxhash.xxh3_128_hexdigest(repr((_code_version(), key)).encode())}.npz"
+        )
 
     def get(self, key: object) -> dict[str, Array] | None:
         path = self._path(key)

@@ -52,7 +52,10 @@ MODELS = {
         takes_strategies=False,
     ),
     "easy_ensemble": Model(
-        "Easy ensemble", "imblearn.ensemble.EasyEnsembleClassifier", effort=8, takes_strategies=False
+        "Easy ensemble",
+        "imblearn.ensemble.EasyEnsembleClassifier",
+        effort=8,
+        takes_strategies=False,
     ),
     "isolation_forest": Model(
         "Isolation forest", "sklearn.ensemble.IsolationForest", effort=0.5, takes_strategies=False
@@ -76,7 +79,9 @@ STRATEGIES = {
     "random_over": Strategy("Random over-sampling", lambda rows: rows.random_over(), True),
     "random_under": Strategy("Random under-sampling", lambda rows: rows.random_under()),
     "smote": Strategy("SMOTE", lambda rows: rows.smote, True),
-    "borderline_smote": Strategy("Borderline-SMOTE", lambda rows: rows.borderline_smote(), True, "rare"),
+    "borderline_smote": Strategy(
+        "Borderline-SMOTE", lambda rows: rows.borderline_smote(), True, "rare"
+    ),
     "adasyn": Strategy("ADASYN", lambda rows: rows.adasyn(), True, "rare"),
     "tomek": Strategy("Tomek links", lambda rows: rows.tomek(), search="rare"),
     "smote_enn": Strategy("SMOTE + ENN", lambda rows: rows.smote_enn(), True, "all"),

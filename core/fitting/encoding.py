@@ -72,7 +72,9 @@ class EventRate(Struct, frozen=True, tag=True):
 
 def _lifts(codes: Ints, labels: Bools) -> Floats:
     expected = np.bincount(codes) * (labels.mean() if len(labels) else 0.0)
-    return np.asarray(np.log((np.bincount(codes, labels) + PRIOR_EVENTS) / (expected + PRIOR_EVENTS)))
+    return np.asarray(
+        np.log((np.bincount(codes, labels) + PRIOR_EVENTS) / (expected + PRIOR_EVENTS))
+    )
 
 
 def _looked_up(lifts: Floats, codes: Ints) -> Floats:

@@ -23,7 +23,7 @@ from cutline.core.fitting.resampling import Sample
 from cutline.core.fitting.splits import FOLDS, Split
 from cutline.core.progress import Progress, silent
 from cutline.core.settings import Sampling
-from cutline.core.words import quoted
+from cutline.core.words import duration, quoted
 
 SECONDS_PER_DISTANCE_CELL = 3e-11
 
@@ -82,28 +82,40 @@ class Engine:
         """The rough time of a strategy's neighbour search, over all folds, on one core."""
         rows, columns = self.design.values.shape
         rare = min(int(self.design.labels.sum()), int((~self.design.labels).sum()))
-        pairs = {"none": 0, "rare": 2 * rare * rows, "all": 1.5 * rows**2}[STRATEGIES[strategy].search]
+        pairs = {"none": 0, "rare": 2 * rare * rows, "all": 1.5 * rows**2}[
+            STRATEGIES[strategy].search
+        ]
         return FOLDS * 0.64 * pairs * (columns + 12) * SECONDS_PER_DISTANCE_CELL
 
     def seconds(self, jobs: Sequence[Job]) -> float:
         """The rough time of these jobs on one core."""
-        cells = self.design.values.size + 4 * len(self.design.labels) * self.design.categorical.sum()
+        cells = (
+            self.design.values.size + 4 * len(self.design.labels) * self.design.categorical.sum()
+        )
         fitting = sum(
-            job.model.effort * (0.12 + cells / 1e6 * (1.6 if STRATEGIES[job.strategy].grows else 0.8))
+            job.model.effort
+            * (0.12 + cells / 1e6 * (1.6 if STRATEGIES[job.strategy].grows else 0.8))
             for job in jobs
         )
-        return float(FOLDS * fitting + sum(map(self.search_seconds, {job.strategy for job in jobs})))
+        return float(
+            FOLDS * fitting + sum(map(self.search_seconds, {job.strategy for job in jobs}))
+        )
 
     def run(
         self, jobs: Sequence[Job], sampling: Sampling, progress: Progress = silent
     ) -> Iterator[tuple[Job, Fit]]:
         """Each job's scores, as soon as its last fold is in."""
         if not (0 < sampling.ratio <= 1 and sampling.neighbours >= 1):
-            raise InputError("The sampling ratio must be above 0 and at most 1, with 1 or more neighbours.")
+            raise InputError(
+                "The sampling ratio must be above 0 and at most 1, with 1 or more neighbours."
+            )
         missing = []
         for job in jobs:
             if job.strategy != "none" and not job.model.takes_strategies:
-                yield job, Fit.failed("This model deals with imbalance itself and takes no strategy.")
+                yield (
+                    job,
+                    Fit.failed("This model deals with imbalance itself and takes no strategy."),
+                )
             elif fit := self._cached(job, sampling):
                 yield job, fit
             else:
@@ -111,7 +123,7 @@ class Engine:
         if not missing:
             return
         seconds = self.seconds(missing)
-        wait = f"about {_duration(seconds / joblib.cpu_count())}"
+        wait = f"about {duration(seconds / joblib.cpu_count())}"
         tasks = [
             (self.design, self.split, fold, batch, sampling)
             for batch in _batches(missing)
@@ -161,10 +173,6 @@ class Engine:
 
 
 _CRASHED = "Failed"
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds / 60:.0f} minutes" if seconds > 100 else f"{seconds + 1.5:.0f} seconds"
 
 
 def _batches(jobs: Sequence[Job]) -> list[list[Job]]:

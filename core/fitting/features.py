@@ -41,7 +41,9 @@ def _keys(column: Column) -> "pd.Index[str]":
     return pd.Index([*column.cat.categories.str.lower(), ""], dtype="str")
 
 
-def describe(frame: pd.DataFrame, names: Iterable[str], time: str | None = None) -> tuple[Feature, ...]:
+def describe(
+    frame: pd.DataFrame, names: Iterable[str], time: str | None = None
+) -> tuple[Feature, ...]:
     """Sorted by name, so that the order of a file's columns cannot change a result."""
     features = []
     for name in sorted(names, key=str.casefold):

@@ -85,4 +85,6 @@ class Neighbours(BaseEstimator):  # type: ignore[misc]
         return nearest(queries, self.points_, self.n_neighbors)
 
     def kneighbors_graph(self, queries: Floats) -> Any:
-        raise NotImplementedError("imbalanced-learn looks for this method; no sampler here calls it.")
+        raise NotImplementedError(
+            "imbalanced-learn looks for this method; no sampler here calls it."
+        )

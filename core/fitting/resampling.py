@@ -88,14 +88,18 @@ class Resampler:
     def smote_enn(self) -> Sample:
         from cutline.core.fitting.neighbours import among_friends
 
-        kept = self.smote.take(among_friends(self.smote.points, self.smote.labels, EDITING_NEIGHBOURS))
+        kept = self.smote.take(
+            among_friends(self.smote.points, self.smote.labels, EDITING_NEIGHBOURS)
+        )
         return kept.take(np.argsort(kept.labels, kind="stable"))  # imbalanced-learn's row order
 
     def _options(self) -> dict[str, Any]:
         ratio = self._sampling.ratio
         present = self._rare.sum() / (~self._rare).sum()
         if int(ratio * (~self._rare).sum()) <= self._rare.sum():
-            raise InputError(f"Added no rows: the classes already stand at {present:.2g} to 1, and {ratio:g} was asked for.")
+            raise InputError(
+                f"Added no rows: the classes already stand at {present:.2g} to 1, and {ratio:g} was asked for."
+            )
         return {"sampling_strategy": ratio, "random_state": SEED}
 
     def _picked(self, kind: Any) -> Sample:
@@ -121,9 +125,13 @@ class Resampler:
             raise InputError("Added no rows: no rare row lies on the border between the classes.")
         for place in np.flatnonzero(self._discrete):
             points[-made:, place] = _snapped(points[-made:, place], real.points[self._rare, place])
-        fewer = f"Used {counted(neighbours, 'neighbour')}: a training fold has only {rare} rare rows."
+        fewer = (
+            f"Used {counted(neighbours, 'neighbour')}: a training fold has only {rare} rare rows."
+        )
         note = fewer if neighbours < self._sampling.neighbours else ""
-        return Sample(points, labels.astype(bool), np.append(real.origin, np.full(made, -1)), note=note)
+        return Sample(
+            points, labels.astype(bool), np.append(real.origin, np.full(made, -1)), note=note
+        )
 
 
 def _snapped(values: Floats, real: Floats) -> Floats:

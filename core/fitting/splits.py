@@ -102,7 +102,11 @@ def checked(split: Split, labels: Bools) -> Split:
     if fold is None:
         return split
     rows = split.validation(fold)
-    place = f"time block {fold + 2} of {FOLDS + 1}" if split.kind == "time" else f"fold {fold + 1} of {FOLDS}"
+    place = (
+        f"time block {fold + 2} of {FOLDS + 1}"
+        if split.kind == "time"
+        else f"fold {fold + 1} of {FOLDS}"
+    )
     raise InputError(
         f"In the {split.kind} split, {place} has {counted(int(labels[rows].sum()), 'positive')} "
         f"among {counted(int(rows.sum()), 'row')}, and each needs both classes. The "

@@ -41,18 +41,18 @@ def run(
     function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], seconds: float
 ) -> Generator[Result]:
     """Results in the order they finish. Small jobs end sooner than processes would start."""
-    calls = [joblib.delayed(_on_one_thread)(function, *task) for task in tasks]
+    calls = [joblib.delayed(on_one_thread)(function, *task) for task in tasks]
     parallel = joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator_unordered")
     if getattr(_cluster, "active", False):
         yield from parallel(calls)
     elif seconds < WORTH_PROCESSES_SECONDS or len(tasks) < 2:
-        yield from (_on_one_thread(function, *task) for task in tasks)
+        yield from (on_one_thread(function, *task) for task in tasks)
     else:
         with _processes:
             yield from parallel(calls)
 
 
-def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
     """Tasks fill the cores already, and spinning OpenMP threads stall on a busy machine."""
     import sklearn  # noqa: F401  A limit reaches only the libraries that are loaded.
 

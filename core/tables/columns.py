@@ -54,7 +54,9 @@ class Typist:
         for name in cells.column_names:
             column = _flat(cells[name])
             if not pa.types.is_string(column.type):
-                self.kinds.setdefault(name, "date" if pa.types.is_temporal(column.type) else "number")
+                self.kinds.setdefault(
+                    name, "date" if pa.types.is_temporal(column.type) else "number"
+                )
                 continue
             sample = _filled_sample(column)
             spelling = numbers.Spelling.of(sample)
@@ -85,7 +87,9 @@ class Typist:
             return finite, self._blanked(name, column, finite)
         column = column.cast(pa.string())
         values = self._dates(name, column) if kind == "date" else self._numbers(name, column)
-        has_comma = self._decimals.get(name) == "," and pc.any(pc.match_substring(column, ",")).as_py()
+        has_comma = (
+            self._decimals.get(name) == "," and pc.any(pc.match_substring(column, ",")).as_py()
+        )
         notes = [f"'{name}': read with a decimal comma."] if has_comma else []
         return values, notes + self._blanked(name, column, values)
 
@@ -114,9 +118,13 @@ class Typist:
             return []
         odd = lost.filter(pc.invert(numbers.is_blank(numbers.tidy(lost))))
         if len(odd) > (~blank).sum():
-            raise InputError(f"The column '{name}' should hold {kind}s, but has cells such as '{odd[0].as_py()[:30]}'.")
+            raise InputError(
+                f"The column '{name}' should hold {kind}s, but has cells such as '{odd[0].as_py()[:30]}'."
+            )
         self.unread[name] += len(odd)
-        return [f"'{name}': {counted(len(lost), 'cell')} with no {kind}, such as '{lost[0].as_py()[:30]}', read as blank."]
+        return [
+            f"'{name}': {counted(len(lost), 'cell')} with no {kind}, such as '{lost[0].as_py()[:30]}', read as blank."
+        ]
 
 
 def _flat(cells: pa.ChunkedArray) -> pa.Array:
@@ -133,7 +141,9 @@ def _flat(cells: pa.ChunkedArray) -> pa.Array:
     if pa.types.is_duration(kind):
         return pa.array(column.to_pandas().dt.total_seconds())
     if pa.types.is_nested(kind):
-        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+        return pa.array(
+            [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
+        )
     return column.cast(pa.string())
 
 

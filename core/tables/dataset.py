@@ -64,7 +64,9 @@ REPEATED_ID = "repeated with the same ID"
 def numeric_column(column: Column, role: str) -> Floats:
     if kind_of(column) != "number":
         example = "".join(f", such as '{cell}'" for cell in column.dropna().head(1))
-        raise InputError(f"The {role} column '{column.name}' must hold numbers, not text or dates{example}.")
+        raise InputError(
+            f"The {role} column '{column.name}' must hold numbers, not text or dates{example}."
+        )
     return as_numbers(column)
 
 

@@ -87,7 +87,9 @@ def _header(rows: list[list[str]], notes: list[str]) -> tuple[list[str], int]:
     usual = Counter(map(_filled, body)).most_common(1)[0][0]
     used = sum(any(row[place] for row in body) for place in range(width))
     # Export details such as "Date, 2024-01-31" are narrow; a header spans the table.
-    top = next((i for i, row in enumerate(rows) if _filled(row) > max(usual / 2, min(2, used - 1))), 0)
+    top = next(
+        (i for i, row in enumerate(rows) if _filled(row) > max(usual / 2, min(2, used - 1))), 0
+    )
 
     def is_case(row: list[str]) -> bool:
         if not figures:
@@ -106,8 +108,13 @@ def _header(rows: list[list[str]], notes: list[str]) -> tuple[list[str], int]:
         notes.append("The file has no header, so its columns are called 'column 1' and so on.")
         return [""] * width, top
     start = top + 1
-    while start < min(top + 4, len(rows) - 1) and figures and is_words(rows[start]) and not any(
-        cell and any(cell == other[i] for other in body) for i, cell in enumerate(rows[start])
+    while (
+        start < min(top + 4, len(rows) - 1)
+        and figures
+        and is_words(rows[start])
+        and not any(
+            cell and any(cell == other[i] for other in body) for i, cell in enumerate(rows[start])
+        )
     ):
         start += 1
     # Of several header rows, the names are the fullest: groups and units have gaps or repeats.
@@ -123,7 +130,11 @@ def _names_are_figures(row: list[str], body: list[list[str]]) -> bool:
         return True
     for place, cell in enumerate(row):
         below = [other[place] for other in body if other[place]]
-        word = len(cell) > 0 and cell[0].isalpha() and cell.casefold() not in ("na", "n/a", "nan", "null")
+        word = (
+            len(cell) > 0
+            and cell[0].isalpha()
+            and cell.casefold() not in ("na", "n/a", "nan", "null")
+        )
         if word and cell not in below and below and all(map(FIGURE.fullmatch, below)):
             return True
     names = [cell for cell in row if cell.isdigit()]

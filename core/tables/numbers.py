@@ -78,7 +78,9 @@ def parse(text: pa.Array, decimal: str) -> Floats:
     )
     valid = pc.and_(pc.match_substring_regex(digits, _VALID[decimal]), pc.not_equal(digits, ""))
     mark = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, unit, ""))
-    marks = Counter({row["values"]: row["counts"] for row in pc.value_counts(mark.filter(valid)).to_pylist()})
+    marks = Counter(
+        {row["values"]: row["counts"] for row in pc.value_counts(mark.filter(valid)).to_pylist()}
+    )
     bare = marks.pop("", 0)
     usual, count = marks.most_common(1)[0] if marks else ("", 0)
     # A rare suffix is part of a code, as in 536379C; a rare currency sign is only a habit.

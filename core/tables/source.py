@@ -196,7 +196,9 @@ def _text_blocks(
         return "skip"
 
     def ragged_rows(texts: list[str]) -> pa.Table:
-        if open_quote := next((text for text in texts if text.count("\n") > 1 and text.count('"') % 2), None):
+        if open_quote := next(
+            (text for text in texts if text.count("\n") > 1 and text.count('"') % 2), None
+        ):
             raise InputError(f"A quote is never closed in the row that starts '{open_quote[:40]}'.")
         return padded([next(split([text]), []) for text in texts])
 
@@ -205,7 +207,9 @@ def _text_blocks(
         pyarrow.csv.ReadOptions(
             column_names=names, encoding=encoding, block_size=BLOCK_BYTES, use_threads=False
         ),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     done = 0

@@ -101,7 +101,11 @@ def read_table(
             whole = _gathered(case_blocks(cells))
     if not len(whole):
         raise InputError("The table has column names but no rows.")
-    fixed = {found: kind for key, kind in (kinds or {}).items() if (found := match_column(whole.column_names, key))}
+    fixed = {
+        found: kind
+        for key, kind in (kinds or {}).items()
+        if (found := match_column(whole.column_names, key))
+    }
     frame = Typist(whole, reading, cells.separator, fixed).frame(whole, cells.notes)
     # Trailing separators leave columns with neither a name nor a value.
     padding = [
@@ -117,7 +121,11 @@ def read_stored(parquet: bytes) -> pd.DataFrame:
     """A frame that Cutline typed and stored, with no column's type guessed again."""
     with open_cells(open_bytes(parquet), None, limited=True) as cells:
         whole = _gathered(case_blocks(cells))
-    kinds: dict[str, Kind] = {f.name: "category" for f in whole.schema if pa.types.is_dictionary(f.type) or pa.types.is_null(f.type)}
+    kinds: dict[str, Kind] = {
+        f.name: "category"
+        for f in whole.schema
+        if pa.types.is_dictionary(f.type) or pa.types.is_null(f.type)
+    }
     return Typist(whole, Reading(), kinds=kinds).frame(whole, [])
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 from scipy.stats import norm
 
 from cutline.core import Costs, Study, monitor
@@ -25,8 +25,14 @@ def table(random, rows, *, shift=0.0, odds=1.0):
     x[:, 0] += shift
     kind = random.choice(list("abcd"), pool)
     log_odds = -3.7 + 1.2 * x[:, 0] - 0.8 * x[:, 1] + 0.5 * x[:, 2] * x[:, 3] + 0.7 * (kind == "a")
-    frame = pd.DataFrame(x).add_prefix("x").assign(kind=kind, y=(random.random(pool) < expit(log_odds)) * 1)
-    return frame[(frame.y == 1) | (random.random(pool) < 1 / odds)].head(rows).reset_index(drop=True)
+    frame = (
+        pd.DataFrame(x)
+        .add_prefix("x")
+        .assign(kind=kind, y=(random.random(pool) < special.expit(log_odds)) * 1)
+    )
+    return (
+        frame[(frame.y == 1) | (random.random(pool) < 1 / odds)].head(rows).reset_index(drop=True)
+    )
 
 
 def honest_run(seed, positives, rate=0.03, gap=1.5, miss=20.0):
@@ -38,14 +44,24 @@ def honest_run(seed, positives, rate=0.03, gap=1.5, miss=20.0):
     cut = np.inf if decision.threshold is None else decision.threshold
     true = rows * (rate * miss * norm.cdf(cut - gap) + (1 - rate) * norm.sf(cut))
     cost = decision.honest_cost
-    return true, cost.value, decision.at_threshold.cost, cost.low <= true <= cost.high, decision.pays
+    return (
+        true,
+        cost.value,
+        decision.at_threshold.cost,
+        cost.low <= true <= cost.high,
+        decision.pays,
+    )
 
 
 def honest_cost(count=1000):
     for positives in (45, 120, 200):
         true, honest, naive, covered, _ = np.mean(runs(honest_run, count, positives), axis=0)
-        print(f"{positives} positives: honest bias {honest / true - 1:+.1%}, naive bias {naive / true - 1:+.1%}, coverage {covered:.1%}")
-    print(f"No skill, said to pay: {np.mean(runs(honest_run, count, 120, 0.03, 0.0, 32.0), axis=0)[4]:.1%}")
+        print(
+            f"{positives} positives: honest bias {honest / true - 1:+.1%}, naive bias {naive / true - 1:+.1%}, coverage {covered:.1%}"
+        )
+    print(
+        f"No skill, said to pay: {np.mean(runs(honest_run, count, 120, 0.03, 0.0, 32.0), axis=0)[4]:.1%}"
+    )
 
 
 def verdict_run(seed, helps):
@@ -53,7 +69,7 @@ def verdict_run(seed, helps):
     a far cloud of negatives drags the unweighted fit away, weighting truly helps."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(2000, 5))
-    y = random.random(2000) < expit(-3.5 + 1.2 * x[:, 0] + 0.8 * x[:, 1])
+    y = random.random(2000) < special.expit(-3.5 + 1.2 * x[:, 0] + 0.8 * x[:, 1])
     if helps:
         far = ~y & (random.random(2000) < 0.03)
         x[far, 0] += 12
@@ -77,7 +93,9 @@ def planted(kind, random):
     elif kind == "partial flag":
         frame["extra"] = (y & (random.random(rows) < 0.3)) * 1
     elif kind == "category":
-        frame["extra"] = np.where(y, random.choice(list("pqrstuvwxyzmn"), rows), random.choice(list("ab"), rows))
+        frame["extra"] = np.where(
+            y, random.choice(list("pqrstuvwxyzmn"), rows), random.choice(list("ab"), rows)
+        )
     elif kind == "duplicates":
         frame = pd.concat([frame, frame.sample(400, random_state=random)])
     elif kind == "entities":
@@ -85,17 +103,26 @@ def planted(kind, random):
         frame = frame.iloc[entity].reset_index(drop=True).assign(extra=entity * 7 + 1000)
         frame[[f"x{i}" for i in range(6)]] += random.normal(0, 0.05, (rows, 6))
     elif kind in ("time", "clean"):
-        frame["day"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(random.integers(0, 700, rows), "D")
+        frame["day"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(
+            random.integers(0, 700, rows), "D"
+        )
         if kind == "time":
             drift = (frame.day - frame.day.mean()).dt.days / 350
-            frame["y"] = (random.random(rows) < expit(-2.5 + 2.5 * drift * frame.x0 + 0.5 * frame.x1)) * 1
-        frame["age"], frame["town"] = random.integers(18, 90, rows), random.choice([f"Town {i}" for i in range(80)], rows)
+            frame["y"] = (
+                random.random(rows) < special.expit(-2.5 + 2.5 * drift * frame.x0 + 0.5 * frame.x1)
+            ) * 1
+        frame["age"], frame["town"] = (
+            random.integers(18, 90, rows),
+            random.choice([f"Town {i}" for i in range(80)], rows),
+        )
     elif kind == "row order":
         frame = frame.iloc[np.argsort(y + random.normal(0, 1, rows))]
     elif kind == "over-sampled":
         from imblearn.over_sampling import SMOTE
 
-        points, labels = SMOTE(sampling_strategy=0.5, random_state=0).fit_resample(frame.drop(columns=["kind", "y"]), frame.y)
+        points, labels = SMOTE(sampling_strategy=0.5, random_state=0).fit_resample(
+            frame.drop(columns=["kind", "y"]), frame.y
+        )
         frame = points.assign(y=labels).sample(frac=1, random_state=random)
     return frame
 
@@ -115,14 +142,21 @@ PLANTED = {
 
 def audit_run(seed, kind):
     study = Study(planted(kind, np.random.default_rng(seed)), target="y", model="logistic")
-    return {(f.check, f.severity) for f in study.audit(refit=kind == "clean") if f.severity != "clear"}
+    return {
+        (f.check, f.severity) for f in study.audit(refit=kind == "clean") if f.severity != "clear"
+    }
 
 
 def audit(count=100):
     for kind, check in PLANTED.items():
         wanted = (check, "certain" if check == "target_leak" else "suspect")
-        print(f"{kind}: caught in {np.mean([wanted in found for found in runs(audit_run, count, kind)]):.0%}")
-    print(f"Findings on {2 * count} clean tables:", dict(Counter(f for found in runs(audit_run, 2 * count, "clean") for f in found)))
+        print(
+            f"{kind}: caught in {np.mean([wanted in found for found in runs(audit_run, count, kind)]):.0%}"
+        )
+    print(
+        f"Findings on {2 * count} clean tables:",
+        dict(Counter(f for found in runs(audit_run, 2 * count, "clean") for f in found)),
+    )
 
 
 def policy_run(seed, model, strategy):
@@ -133,10 +167,19 @@ def policy_run(seed, model, strategy):
     flags, expected = policy.predict(fresh), policy.expect(len(fresh))
     cost = 15 * (fresh.y > flags).sum() + (fresh.y < flags).sum()
     scorer = policy.manifest.scorer
-    unmatched = (policy.apply(fresh).score >= scorer.to_fold_scale(np.array([decision.threshold]))[0]).mean()
+    unmatched = (
+        policy.apply(fresh).score >= scorer.to_fold_scale(np.array([decision.threshold]))[0]
+    ).mean()
     rate = expected["flag_rate"]
-    batches = (fresh, fresh.drop(columns="y"), table(random, 2000, odds=3.5).drop(columns="y"), table(random, 2000, shift=0.5).drop(columns="y"))
-    same, unlabelled, tripled, shifted = ({f.check for f in monitor(policy, batch).findings if f.is_open} for batch in batches)
+    batches = (
+        fresh,
+        fresh.drop(columns="y"),
+        table(random, 2000, odds=3.5).drop(columns="y"),
+        table(random, 2000, shift=0.5).drop(columns="y"),
+    )
+    same, unlabelled, tripled, shifted = (
+        {f.check for f in monitor(policy, batch).findings if f.is_open} for batch in batches
+    )
     return {
         "flag rate inside": rate.low <= flags.mean() <= rate.high,
         "cost inside": expected["cost"].low <= cost <= expected["cost"].high,
@@ -150,7 +193,11 @@ def policy_run(seed, model, strategy):
 
 
 def policies(count=60):
-    cases = [(model, strategy) for model in ("logistic", "forest", "boosting") for strategy in ("none", "smote")]
+    cases = [
+        (model, strategy)
+        for model in ("logistic", "forest", "boosting")
+        for strategy in ("none", "smote")
+    ]
     found = {case: pd.DataFrame(runs(policy_run, count, *case)).mean() for case in cases}
     print(pd.DataFrame(found).T.round(3).to_string())
 

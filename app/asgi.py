@@ -1,0 +1,41 @@
+"""The web application that Streamlit's entry point runs."""
+
+import gc
+import threading
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from cutline.app.access import Gate
+
+COLLECT_SECONDS = 20
+
+
+def _housekeeping() -> None:
+    """Fit the first screen while the browser opens, then collect what reruns leave behind.
+
+    Streamlit's own collection after every rerun is off, since it would slow each one.
+    """
+    import_module("cutline.app.store").warm_up()
+    gc.freeze()
+    while True:
+        time.sleep(COLLECT_SECONDS)
+        gc.collect()
+
+
+@asynccontextmanager
+async def _lifespan(_: st.App) -> AsyncIterator[None]:
+    threading.Thread(target=_housekeeping, daemon=True).start()
+    yield
+    import_module("cutline.app.jobs").QUEUE.close()
+
+
+def dashboard() -> None:
+    import_module("cutline.app.dashboard").main()
+
+
+app = st.App(dashboard, middleware=[Middleware(Gate)], lifespan=_lifespan)

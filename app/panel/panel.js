@@ -1,0 +1,251 @@
+// Follows the hand between Python's answers. It looks rows up and weighs them by the costs;
+// Python takes over again on release.
+
+const LEFT = 62, RIGHT = 12, TOP = 10, BOTTOM = 22, HEIGHT = 250;
+const COST_RANGE = 30;
+const panels = new WeakMap();
+
+const whole = (value) => Math.round(value).toLocaleString("en-US");
+const rounded = (value, digits) => Number(value.toPrecision(digits));
+const percent = (share) => `${share < 0.0995 ? rounded(100 * share, 2) : share > 0.99 && share < 1 ? Math.floor(1000 * share) / 10 : Math.round(100 * share)}%`;
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+// Cost is linear in each knob, so any setting is a weighted sum of the 0-or-1 corners.
+function costsAt(data, values) {
+  const costs = new Float64Array(data.place.length);
+  data.cornerCosts.forEach((series, corner) => {
+    const bit = (knob) => (corner >> (values.length - 1 - knob)) & 1;
+    const weight = values.reduce((product, value, knob) => product * (bit(knob) ? value : 1 - value), 1);
+    for (let row = 0; row < costs.length; row++) costs[row] += weight * series[row];
+  });
+  return costs;
+}
+
+function cheapest(data, costs) {
+  const tie = 1e-10 * Math.max(Math.abs(costs[0]), Math.abs(costs.at(-1)));
+  let best = -1;
+  costs.forEach((cost, row) => {
+    if (data.allowed[row] && (best < 0 || cost < costs[best] - tie)) best = row;
+  });
+  return Math.max(best, 0);
+}
+
+function nearestRow(data, place) {
+  const after = data.place.findIndex((each) => each >= place);
+  if (after <= 0) return after < 0 ? data.place.length - 1 : 0;
+  return place - data.place[after - 1] < data.place[after] - place ? after - 1 : after;
+}
+
+// A slider spans a wide ratio around a positive cost, and a plain range around any other.
+function sliderScale(knob, largest) {
+  if (knob.name === "works") return { toValue: (x) => Math.round(100 * x) / 100, toPlace: (value) => value };
+  const anchor = knob.value;
+  if (anchor > 0 && !["tp", "tn"].includes(knob.name)) {
+    return {
+      toValue: (x) => rounded(anchor * COST_RANGE ** (2 * x - 1), 2),
+      toPlace: (value) => (Math.log(value / anchor) / Math.log(COST_RANGE) + 1) / 2,
+    };
+  }
+  return {
+    toValue: (x) => rounded(Math.round(100 * (2 * x - 1)) * largest / 100, 2),
+    toPlace: (value) => (value / largest + 1) / 2,
+  };
+}
+
+function chartMarkup(data, view, width) {
+  const { costs, row, best, baseline, asDrawn } = view;
+  const least = Math.min(...costs), most = Math.max(...costs);
+  const reach = Math.max(baseline - least, 0.2 * Math.abs(least), 1e-9);
+  const low = least - Math.max(0.15 * reach, asDrawn ? data.noise[best] * 1.1 : 0);
+  const high = Math.max(Math.min(most, least + 3 * reach), costs[row], baseline) + 0.2 * reach;
+  const x = (place) => (LEFT + place * (width - LEFT - RIGHT)).toFixed(1);
+  const y = (cost) => (TOP + Math.min(1, Math.max(-2, (high - cost) / (high - low))) * (HEIGHT - TOP - BOTTOM)).toFixed(1);
+  const points = (cost) => data.place.map((place, at) => `${x(place)},${y(cost(at))}`);
+  const strip = (kind, from, to) =>
+    `<rect class="${kind}" x="${x(from)}" y="${TOP}" width="${Math.max(2, x(to) - x(from))}" height="${HEIGHT - TOP - BOTTOM}"/>`;
+  const dot = (kind, at, radius) =>
+    at === undefined ? "" : `<circle class="${kind}" cx="${x(data.place[at])}" cy="${y(costs[at])}" r="${radius}"/>`;
+
+  const parts = [];
+  const size = 10 ** Math.floor(Math.log10((high - low) / 5));
+  const step = size * [1, 2, 5, 10].find((each) => (high - low) / (size * each) <= 6);
+  for (let count = Math.ceil(low / step); count * step <= high; count++) {
+    const level = y(count * step);
+    parts.push(`<line class="grid" x1="${LEFT}" x2="${x(1)}" y1="${level}" y2="${level}"/>`);
+    parts.push(`<text x="${LEFT - 6}" y="${level}" dy="4" text-anchor="end">${compact.format(count * step + 0)}</text>`);
+  }
+  parts.push(`<text transform="translate(11 ${HEIGHT / 2}) rotate(-90)" text-anchor="middle">Total cost</text>`);
+  let previous = -Infinity;
+  for (const [share, place] of data.ticks) {
+    if (share < 1 && (x(place) - previous < 34 || x(1) - x(place) < 44)) continue;
+    previous = x(place);
+    parts.push(`<text x="${x(place)}" y="${HEIGHT - 5}" text-anchor="${share === 1 ? "end" : "middle"}">${percent(share)}</text>`);
+  }
+  const first = data.allowed.indexOf(1), last = data.allowed.lastIndexOf(1);
+  if (first > 0) parts.push(strip("barred", 0, data.place[first]));
+  if (last >= 0 && last < costs.length - 1) parts.push(strip("barred", data.place[last], 1));
+  if (asDrawn) {
+    const above = points((at) => costs[at] + data.noise[at]), below = points((at) => costs[at] - data.noise[at]);
+    parts.push(strip("near", data.place[data.near[0]], data.place[data.near[1]]));
+    parts.push(`<polygon class="band" points="${above.join(" ")} ${below.reverse().join(" ")}"/>`);
+  }
+  parts.push(
+    `<line class="baseline" x1="${LEFT}" x2="${x(1)}" y1="${y(baseline)}" y2="${y(baseline)}"/>`,
+    `<polyline class="cost" points="${points((at) => costs[at]).join(" ")}"/>`,
+    `<text class="label" x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(baseline) - 6}" text-anchor="${view.end ? "start" : "end"}">${data.baselineNames[view.end]}</text>`,
+    `<line class="cursor" x1="${x(data.place[row])}" x2="${x(data.place[row])}" y1="${TOP}" y2="${HEIGHT - BOTTOM}"/>`,
+    dot("cursor", row, 8), dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", best, 5.5),
+  );
+  return parts.join("");
+}
+
+class Panel {
+  constructor(root) {
+    this.root = root;
+    this.find = (selector) => root.querySelector(selector);
+    const chart = this.find(".chart"), position = this.find(".position"), threshold = this.find(".threshold");
+    const follow = (event) => {
+      const box = chart.getBoundingClientRect();
+      this.choose(nearestRow(this.data, (event.clientX - box.left - LEFT) / (box.width - LEFT - RIGHT)));
+    };
+    root.onpointerdown = (event) => { this.held = event.target.matches(".chart, .chart *, [type=range]"); };
+    root.onpointerup = root.onpointercancel = () => { this.held = false; };
+    chart.onpointerdown = (event) => { chart.setPointerCapture(event.pointerId); follow(event); };
+    chart.onpointermove = (event) => chart.hasPointerCapture(event.pointerId) && follow(event);
+    chart.onpointerup = position.onchange = () => this.release();
+    position.oninput = () => this.choose(nearestRow(this.data, position.valueAsNumber));
+    position.onkeydown = (event) => {
+      const steps = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -25, PageUp: 25 }[event.key];
+      if (!steps) return;
+      event.preventDefault();
+      this.choose(Math.min(Math.max(this.view.row + steps, 0), this.data.place.length - 1));
+      this.release(400);
+    };
+    threshold.onchange = () => {
+      const typed = threshold.valueAsNumber, { exact, sign } = this.data;
+      if (Number.isNaN(typed)) return this.jump("best");
+      this.choose(exact.findLastIndex((each) => each === null || sign * each >= sign * typed), typed);
+      this.release();
+    };
+    for (const button of root.querySelectorAll("[data-jump]")) button.onclick = () => this.jump(button.dataset.jump);
+    new ResizeObserver(() => this.data && this.draw()).observe(chart);
+  }
+
+  // An answer to an earlier release must not pull the controls out of the user's hand.
+  load(data, send) {
+    this.send = send;
+    if (this.held || this.waiting) return;
+    const knobs = this.find(".knobs"), names = data.knobs.map((knob) => knob.name).join();
+    this.data = data;
+    this.values = data.knobs.map((knob) => knob.value);
+    this.chosen = data.fixed ? data.marks.chosen : null;
+    this.asked = undefined;
+    if (names !== this.names) knobs.replaceChildren(...data.knobs.map((knob, place) => this.knob(knob, place)));
+    this.names = names;
+    this.find("[data-jump=half]").hidden = data.marks.half === undefined;
+    this.find(".axis-title").textContent = `Share of ${data.cases} flagged, riskiest first`;
+    data.knobs.forEach((knob, place) => knobs.children[place].show());
+    this.draw();
+  }
+
+  knob({ name, title }, place) {
+    const element = document.createElement("div");
+    element.className = "knob";
+    element.innerHTML = `<label><span></span><input type="number" step="any"></label><input type="range" min="0" max="1" step="0.01">`;
+    const [field, slider] = element.querySelectorAll("input"), unit = name === "works" ? 100 : 1;
+    element.querySelector("span").textContent = title;
+    slider.ariaLabel = `${title} (slider)`;
+    slider.dataset.knob = field.dataset.field = name;
+    let scale;
+    element.show = () => {
+      const value = this.values[place], at = scale?.toPlace(value);
+      if (!(at > 0 && at < 1)) scale = sliderScale({ name, value }, Math.max(1, ...this.values.map(Math.abs)));
+      if (scale.toValue(slider.valueAsNumber) !== value) slider.value = scale.toPlace(value);
+      if (!field.matches(":focus")) field.value = rounded(value * unit, 10);
+      slider.ariaValueText = field.value;
+    };
+    slider.oninput = () => {
+      this.values[place] = scale.toValue(slider.valueAsNumber);
+      slider.ariaValueText = field.value = rounded(this.values[place] * unit, 10);
+      this.draw();
+    };
+    slider.onchange = () => this.release(slider.matches(":focus-visible") ? 400 : 0);
+    field.onchange = () => {
+      if (Number.isNaN(field.valueAsNumber)) field.value = rounded(this.values[place] * unit, 10);
+      this.values[place] = field.valueAsNumber / unit;
+      element.show();
+      this.draw();
+      this.release();
+    };
+    return element;
+  }
+
+  choose(row, typed) {
+    this.chosen = row === this.view.best && typed === undefined ? null : row;
+    this.asked = this.chosen === null ? null : typed ?? this.data.exact[row] ?? "nobody";
+    this.draw();
+  }
+
+  jump(mark) {
+    this.choose(mark === "best" ? this.view.best : this.data.marks[mark]);
+    this.release();
+  }
+
+  release(delay = 0) {
+    clearTimeout(this.waiting);
+    this.waiting = setTimeout(() => {
+      this.waiting = null;
+      const costs = Object.fromEntries(this.data.knobs.map((knob, place) => [knob.name, this.values[place]]));
+      this.send?.("released", { costs, threshold: this.asked });
+    }, delay);
+  }
+
+  money(amount) {
+    const size = Math.abs(amount), figure = size >= 99.95 ? whole(size) : String(rounded(Number(size.toFixed(9)), 3));
+    return (amount < 0 && figure !== "0" ? "-" : "") + this.data.moneyPattern.replace("#", figure);
+  }
+
+  draw() {
+    const { data, values } = this, costs = costsAt(data, values), best = cheapest(data, costs);
+    const row = this.chosen ?? best, last = costs.length - 1;
+    const end = data.baselineEnd ?? Number(data.allowed[last] && (!data.allowed[0] || costs[last] < costs[0]));
+    const asDrawn = data.knobs.every((knob, place) => knob.drawnAt === values[place]);
+    const baseline = costs[end ? last : 0], saving = baseline - costs[row];
+    this.view = { costs, row, best, end, baseline, asDrawn };
+    const chart = this.find(".chart");
+    chart.innerHTML = chartMarkup(data, this.view, Math.max(chart.clientWidth, 200));
+
+    const caught = Math.round(data.caught[row]), alarms = Math.round(data.alarms[row]);
+    const counts = {
+      caught, alarms, missed: Math.round(data.positives) - caught, passed: Math.round(data.rows - data.positives) - alarms,
+    };
+    const shown = {
+      ...Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, whole(count)])),
+      flagged: whole(caught + alarms),
+      flaggedNote: `flagged (${percent((caught + alarms) / data.rows)})${row ? `, from a risk of ${percent(data.risk[row])} up` : ""}`,
+      cost: this.money(costs[row]),
+      saving: `${this.money(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than ${data.baselineNames[end]}`,
+      basis: `Counted ${data.span}, with hindsight: near the lowest point this is optimistic.`,
+      warning: data.allowed[row] ? "" : "This is outside your limits.",
+    };
+    for (const element of this.root.querySelectorAll("[data-show]")) element.textContent = shown[element.dataset.show];
+    for (const [name, count] of Object.entries(counts)) this.find(`.bar .${name}`).style.flex = `${count} 0 0`;
+    for (const button of this.root.querySelectorAll("[data-jump]")) {
+      button.ariaPressed = row === (button.dataset.jump === "best" ? best : data.marks[button.dataset.jump]);
+    }
+    this.find(".key").textContent = asDrawn
+      ? "Blue band: the likely range of the cost. Green strip: as good as the best, within noise."
+        + (data.allowed.includes(0) ? " Grey: outside your limits." : "")
+      : "The likely ranges were worked out for other costs, so are hidden.";
+    const position = this.find(".position");
+    if (!(this.held && position.matches(":active"))) position.value = data.place[row];
+    position.ariaValueText = `${shown.flagged} ${shown.flaggedNote}`;
+    this.find(".threshold").value = data.threshold[row] ?? "";
+  }
+}
+
+export default function mount({ parentElement, data, setTriggerValue }) {
+  const root = parentElement.querySelector(".panel");
+  if (!panels.has(root)) panels.set(root, new Panel(root));
+  panels.get(root).load(data, setTriggerValue);
+}

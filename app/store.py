@@ -1,0 +1,154 @@
+"""What visitors share in memory: tables, studies and their jobs. Everything here is bounded."""
+
+import secrets
+import threading
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+from cutline.app.jobs import QUEUE, Job
+from cutline.core.decision.question import ActionCosts, Question
+from cutline.core.settings import Reading, Recipe, Roles
+from cutline.core.shelf import Choices, SavedStudy
+from cutline.core.study import Study
+from cutline.core.tables.table import Table, read_table
+from cutline.data import SAMPLES
+
+Value = TypeVar("Value")
+
+MEMORY_BYTES = 3 * 2**30
+PLACEHOLDER = Question(ActionCosts(miss=100.0, act=10.0))
+
+_lock = threading.RLock()
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`key` goes in the address bar: a sample's name, or a secret that stands for an upload."""
+
+    key: str
+    table: Table
+    choices: Choices
+
+
+def _weight(table: Table, per_row: int = 0) -> int:
+    """Capped so that the largest table still fits, and floored so that the count is bounded too."""
+    size = table.frame.size * 8 + per_row * len(table.frame)
+    return min(max(size, MEMORY_BYTES // 64), MEMORY_BYTES // 2)
+
+
+class Desk:
+    """A study with its jobs and its latest answers. The same job asked for twice runs once."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._jobs: LRUCache[Hashable, Job] = LRUCache(32)
+        self._answers: LRUCache[Hashable, Any] = LRUCache(
+            max(6, min(200, 6_000_000 // len(study.table.frame)))
+        )
+
+    def job(self, key: Hashable, work: Callable[[Job], Any], watcher: str) -> Job:
+        with _lock:
+            job = self._jobs.get(key)
+            if job is None or job.cancelled:
+                job = Job(work)
+                job.watchers.add(watcher)
+                QUEUE.submit(job)
+                self._jobs[key] = job
+            job.watchers.add(watcher)
+            return job
+
+    def leave(self, watcher: str) -> None:
+        with _lock:
+            for job in self._jobs.values():
+                job.watchers.discard(watcher)
+
+    def answer(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        with _lock:
+            known = self._answers.get(key)
+        answer: Value = compute() if known is None else known
+        with _lock:
+            self._answers[key] = answer
+        return answer
+
+
+_uploads: LRUCache[str, Source] = LRUCache(MEMORY_BYTES, lambda source: _weight(source.table))
+_desks: LRUCache[Hashable, Desk] = LRUCache(
+    MEMORY_BYTES, lambda desk: _weight(desk.study.table, per_row=500)
+)
+_at_start: list[Source] = []
+
+
+def desk(table: Table, roles: Roles, recipe: Recipe) -> Desk:
+    # With the name and notes in the key, one visitor never sees what another called the file.
+    key = (table.digest, table.name, table.notes, roles, recipe)
+    with _lock:
+        if key not in _desks:
+            _desks[key] = Desk(Study.of(table, roles, recipe))
+        return _desks[key]
+
+
+@cache
+def sample(name: str) -> Source:
+    chosen = SAMPLES[name]
+    return Source(
+        name, read_table(chosen.path), Choices(chosen.question, Roles(target=chosen.target))
+    )
+
+
+def keep(table: Table, choices: Choices | None = None) -> Source:
+    source = Source(secrets.token_hex(16), table, choices or Choices(PLACEHOLDER))
+    with _lock:
+        _uploads[source.key] = source
+    return source
+
+
+def find(key: str) -> Source | None:
+    with _lock:
+        pinned = (source for source in _at_start if source.key == key)
+        return sample(key) if key in SAMPLES else next(pinned, _uploads.get(key))
+
+
+def forget(digest: str) -> None:
+    """Drop a deleted study's table and results from memory."""
+    with _lock:
+        for key in [key for key, source in _uploads.items() if source.table.digest == digest]:
+            del _uploads[key]
+        for name in [name for name, each in _desks.items() if each.study.table.digest == digest]:
+            del _desks[name]
+
+
+def open_file(content: Path | bytes, name: str, reading: Reading) -> Source:
+    if name.lower().endswith(".cutline"):
+        saved = SavedStudy.load(content)
+        return keep(saved.table, saved.choices)
+    return keep(read_table(content, reading, name=name))
+
+
+def open_at_start(path: Path, reading: Reading) -> None:
+    _at_start.append(open_file(path, path.name, reading))
+
+
+def first_source() -> Source:
+    return _at_start[0] if _at_start else sample(next(iter(SAMPLES)))
+
+
+def prepare(study: Study, job: Job) -> Study:
+    """What every page needs before it can answer at once."""
+    job.progress(0.0, "Checking the columns for leaks")
+    study.audit(refit=False, progress=job.progress)
+    job.progress(1.0, "Calibrating")
+    study.calibration.risk_map(study.ranking.scores[:1])
+    return study
+
+
+def warm_up() -> None:
+    source = first_source()
+    first = desk(source.table, source.choices.roles, source.choices.recipe)
+    with suppress(Exception):  # The page reports it.
+        first.job("scores", lambda job: prepare(first.study, job), "start").future.result()

@@ -1,0 +1,157 @@
+"""Can this score be believed?"""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import streamlit as st
+from msgspec import structs
+
+from cutline.app import escape, widgets
+from cutline.app.charts.findings import evidence
+from cutline.app.session import current
+from cutline.core.audit import remedies
+from cutline.core.audit.advice import advice
+from cutline.core.audit.catalogue import CHECKS
+from cutline.core.audit.finding import Finding, verdict
+from cutline.core.audit.signs import fitted_where
+from cutline.core.errors import InputError
+from cutline.core.study import Study
+
+MOST_CARDS = 12
+SMALL_TABLE_CELLS = 100_000
+
+
+def show() -> None:
+    if (study := widgets.scored_study()) is None:
+        return
+    top = st.container()
+    widgets.in_background("audit", lambda job: study.audit(progress=job.progress))
+    try:
+        decision = current().decision
+    except InputError:
+        decision = None
+    findings = study.audit(decision, refit=False)
+    with top:
+        widgets.answer(verdict(findings)[1])
+    titles = ["Findings", *["When is this known?"] * study.has_model, "What to try"]
+    chosen = widgets.sections(titles, f"audit_section {study.has_model}")
+    if chosen == "Findings":
+        _findings(study, findings)
+    elif chosen == "What to try":
+        widgets.bullets(advice(study.data.positives, study.data.rows))
+    else:
+        _timing(study)
+
+
+def heading(finding: Finding, title: str) -> str:
+    return f"{widgets.MARKS['clear' if finding.handled else finding.severity]} **{title}** · {finding.status}"
+
+
+def _findings(study: Study, findings: list[Finding]) -> None:
+    raised = [finding for finding in findings if finding.severity != "clear"]
+    for finding in raised[:MOST_CARDS]:
+        key = f"{finding.check} {finding.columns}"
+        left, right = st.container(border=True).columns([3, 2], gap="large")
+        with left:
+            st.markdown(heading(finding, CHECKS[finding.check].title))
+            widgets.say(finding.message)
+            _actions(study, finding, key)
+        with right:
+            if finding.evidence:
+                widgets.chart(evidence(finding.evidence), f"Evidence for {key}")
+    widgets.bullets(finding.message for finding in raised[MOST_CARDS:])
+    for finding in (finding for finding in findings if finding.severity == "clear"):
+        key = f"{finding.check} {finding.columns}"
+        fold = st.expander(
+            f"{widgets.MARKS['clear']} {escape.markdown(finding.message)}",
+            key=f"open {key}",
+            on_change="rerun",
+        )
+        with fold:
+            st.caption(CHECKS[finding.check].title)
+            if fold.open and finding.evidence:
+                widgets.chart(evidence(finding.evidence), f"Evidence for {key}")
+            if fold.open and finding.check == "fitted_where":
+                st.dataframe(fitted_where(study.fitted.fit, study.setup.split)[1])
+
+
+def _actions(study: Study, finding: Finding, key: str) -> None:
+    session, roles = current(), study.data.roles
+    if (remedy := remedies.remedy(finding, roles)) is None:
+        return
+    figures = st.container()
+    with st.container(horizontal=True):
+        st.button(
+            remedy.label,
+            key=f"fix {key}",
+            type="secondary" if finding.handled else "primary",
+            on_click=session.set,
+            args=("roles", remedy.roles),
+        )
+        if kept := remedies.confirmed(finding, roles):
+            st.button(
+                "It is known in time", key=f"keep {key}", on_click=session.set, args=("roles", kept)
+            )
+        is_wanted = st.toggle(
+            "Show what it changes", study.table.frame.size < SMALL_TABLE_CELLS, key=f"impact {key}"
+        )
+    question = session.question
+    with figures:
+        try:
+            sides = is_wanted and widgets.in_background(
+                ("impact", key, question), lambda _: study.impact(finding, question)
+            )
+        except InputError as error:
+            widgets.caption(f"The two cannot be compared. {error}")
+            return
+        if sides:
+            wording = question.wording
+            rows = [
+                (
+                    side.title,
+                    f"{side.roc_auc:.3f}",
+                    f"{side.pr_auc:.3f}",
+                    f"{wording.money(side.saving.value * wording.scale(side.rows))} {wording.span(side.rows)}",
+                )
+                for side in sides
+                if side.saving
+            ]
+            widgets.text_table(
+                pd.DataFrame(rows, columns=["This problem", "ROC-AUC", "PR-AUC", "Saving"])
+            )
+
+
+def _timing(study: Study) -> None:
+    st.markdown(
+        "No test can tell *when* a value was written down. Tick every column that is recorded at or "
+        "after the outcome: it is left out, and the report says so."
+    )
+    late, strengths = study.data.roles.known_late, study.setup.strengths
+    names = [*late, *(name for name in strengths if name in study.data.features)]
+    table = pd.DataFrame(
+        {
+            "Column": names,
+            "Known too late": [name in late for name in names],
+            "Strength alone (ROC-AUC)": [strengths.get(name) for name in names],
+        }
+    )
+    key = f"timing {late}"
+
+    def save() -> None:
+        edits: Mapping[int, Mapping[str, bool]] = st.session_state[key]["edited_rows"]
+        marked = tuple(
+            name
+            for row, name in enumerate(names)
+            if edits.get(row, {}).get("Known too late", name in late)
+        )
+        current().set("roles", structs.replace(study.data.roles, known_late=marked))
+
+    strength = st.column_config.ProgressColumn(min_value=0.5, max_value=1.0, format="%.2f")
+    st.data_editor(
+        table,
+        hide_index=True,
+        disabled=["Column", "Strength alone (ROC-AUC)"],
+        column_config={"Strength alone (ROC-AUC)": strength},
+        key=key,
+        on_change=save,
+    )

@@ -1,0 +1,98 @@
+"""Does 20% mean 20%?"""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from cutline.app import widgets
+from cutline.app.charts import ranking as charts
+from cutline.app.session import current
+from cutline.core.decision import explain
+from cutline.core.decision.uncertainty import Estimate
+from cutline.core.evaluation.calibration import textbook_threshold
+from cutline.core.evaluation.metrics import histogram
+from cutline.core.evaluation.risk_maps import METHODS
+from cutline.core.study import Study
+from cutline.core.words import percent
+
+
+def show() -> None:
+    if (study := widgets.scored_study()) is None:
+        return
+    calibration, desk = study.calibration, current().desk
+    widgets.answer(calibration.summary)
+    corrections = [method for method in calibration.methods if method != "raw"]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        first = calibration.recommended if calibration.recommended != "raw" else "sigmoid"
+        method = st.segmented_control(
+            "Correction",
+            corrections,
+            default=first,
+            required=True,
+            format_func=lambda name: METHODS[name][0],
+        )
+        log = st.toggle("Log scale", value=study.score_metrics["pr_auc"].no_skill < 0.03)
+    shown = [each for each in calibration.methods if each in ("raw", method)]
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        tables = desk.answer(
+            ("reliability", method),
+            lambda: {METHODS[each][0]: calibration.reliability(each) for each in shown},
+        )
+        widgets.chart(charts.reliability(tables, log=log), "Reliability diagram")
+        st.caption(
+            "Points on the dashed line mean what they say. Bands are 95% ranges. Each correction is judged on rows it was not fitted on."
+        )
+    with right:
+        bins = desk.answer(
+            ("risks", shown[0], log),
+            lambda: histogram(study.ranking.labels, calibration.held_out[shown[0]], log=log),
+        )
+        widgets.chart(
+            charts.distributions(bins, METHODS[shown[0]][0], log=log, height=220),
+            "Histogram of the risks",
+        )
+        widgets.bullets(desk.answer(("money", current().question), lambda: _in_money(study)))
+    if diagnoses := widgets.in_background("diagnoses", lambda _: calibration.diagnoses):
+        rows = [
+            {
+                "Method": METHODS[name][0] + " (recommended)" * (name == calibration.recommended),
+                "Mean risk": percent(found.mean_risk),
+                "Log loss": _ranged(found.log_loss, 3),
+                "Brier": _ranged(found.brier, 4),
+                "Miscalibration": f"{found.miscalibration:.4f}",
+                "Discrimination": f"{found.discrimination:.4f}",
+                "Uncertainty": f"{found.uncertainty:.4f}",
+                "Intercept": _ranged(found.intercept, 2),
+                "Slope": _ranged(found.slope, 2),
+            }
+            for name, found in diagnoses.items()
+        ]
+        widgets.text_table(pd.DataFrame(rows))
+        st.caption(
+            "Brier is miscalibration, less discrimination, plus uncertainty; uncertainty alone is the Brier score of guessing. Perfect risks have intercept 0 and slope 1."
+        )
+
+
+def _ranged(estimate: Estimate, digits: int) -> str:
+    value, low, high = (f"{round(each, digits) + 0:.{digits}f}" for each in vars(estimate).values())
+    return f"{value} ({low} to {high})"
+
+
+def _in_money(study: Study) -> list[str]:
+    decision, lines = current().decision, []
+    if (textbook := textbook_threshold(decision.problem)) is not None:
+        lines.append(
+            f"At your costs, the textbook says to act from a risk of {percent(textbook)} up."
+        )
+    if decision.shown_threshold is not None:
+        risk = study.risk_at(decision, np.array([decision.index]))[0]
+        lines.append(
+            f"The threshold on Decide, {explain.figure(decision.shown_threshold)}, is a risk of {percent(risk)}."
+        )
+    if price := study.calibration.price_of_trusting_scores(decision.problem):
+        lines.append(
+            f"Using the textbook threshold on uncorrected scores costs {explain.money(decision, abs(price.value))} "
+            f"{'more' if price.value >= 0 else 'less'} than on corrected ones (the extra cost is likely {explain.money_range(decision, price)})."
+        )
+    return lines

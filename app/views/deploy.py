@@ -1,0 +1,172 @@
+"""How do we use this on new cases, and is it still right?"""
+
+import io
+from typing import Literal
+
+import streamlit as st
+
+from cutline.app import widgets
+from cutline.app.charts.findings import evidence, timeline
+from cutline.app.jobs import Job
+from cutline.app.panel import KNOB_TITLES
+from cutline.app.session import current
+from cutline.app.views.audit import heading
+from cutline.app.views.data import chosen_reading, reading_choices
+from cutline.core.decision import explain
+from cutline.core.deployment.batch import Tally, apply_file, work_list
+from cutline.core.deployment.monitor import TITLES, Checkup, monitor
+from cutline.core.deployment.policy import Policy
+from cutline.core.deployment.retune import retune
+from cutline.core.errors import InputError
+from cutline.core.settings import Reading
+from cutline.core.study import Study
+
+RULES: dict[Literal["threshold", "expected_loss"], str] = {
+    "threshold": "One threshold",
+    "expected_loss": "Each case's expected loss",
+}
+
+
+def show() -> None:
+    top = st.container()
+    left, right = (column.container(border=True) for column in st.columns(2))
+    with left:
+        st.markdown("**1. The policy**")
+        key, policy = _policy()
+    with right:
+        st.markdown("**2. New cases**")
+        upload = st.file_uploader(
+            "A file with the same columns. The outcome is optional.", key="batch"
+        )
+        questions = st.container()
+    with top:
+        widgets.answer(
+            policy.summary
+            if policy
+            else "A policy is the model and its threshold in one file, ready for new cases."
+        )
+    if not (policy and upload):
+        return
+    content, reading, message = upload.getvalue(), chosen_reading(upload.file_id), ""
+
+    def work(job: Job) -> tuple[Tally, bytes, Checkup]:
+        out = io.BytesIO()
+        tally = apply_file(policy, content, out, reading, job.progress)
+        job.progress(1.0, "Comparing with what the policy expected")
+        return tally, out.getvalue(), monitor(policy, content, reading)
+
+    try:
+        if done := widgets.in_background(("batch", key, upload.file_id, reading), work):
+            with questions:
+                _downloads(policy, content, reading, *done[:2])
+            _checkup(policy, done[2])
+    except InputError as error:
+        widgets.problem(message := str(error))
+    reading_choices(upload.file_id, message)
+
+
+def _policy() -> tuple[object, Policy | None]:
+    if widgets.sections(["From this study", "From a file"], "policy_source") == "From a file":
+        upload = st.file_uploader("A policy that Cutline exported", key="policy_file")
+        if upload is None:
+            return None, None
+        return upload.file_id, current().desk.answer(
+            upload.file_id, lambda: Policy.load(upload.getvalue())
+        )
+    study = widgets.scored_study()
+    return _exported(study) if study else (None, None)
+
+
+def _exported(study: Study) -> tuple[object, Policy | None]:
+    session = current()
+    decision, rule = session.decision, next(iter(RULES))
+    if session.desk.answer(
+        ("offers", decision.question), lambda: bool(study.offered_expected_loss(decision))
+    ):
+        rule = st.radio("Flag by", list(RULES), format_func=RULES.__getitem__, horizontal=True)
+    widgets.caption(explain.assumptions(decision.question, decision.rows))
+    if not decision.pays and rule == "threshold":
+        st.warning("At these costs the model has not been shown to pay.")
+    key = ("policy", decision.question, rule)
+    policy = widgets.in_background(key, lambda job: study.policy(decision, rule, job.progress))
+    if policy:
+        st.download_button(
+            "Download the policy",
+            policy.to_bytes,
+            "cutline.policy",
+            "application/zip",
+            type="primary",
+            on_click="ignore",
+        )
+        st.code(
+            "cutline apply cutline.policy new.csv --out scored.csv\ncutline monitor cutline.policy new.csv",
+            "bash",
+            wrap_lines=True,
+        )
+    return key, policy
+
+
+def _downloads(
+    policy: Policy, content: bytes, reading: Reading, tally: Tally, scored: bytes
+) -> None:
+    widgets.say(tally.summary)
+    capacity = st.number_input(
+        "Longest work list", 0, value=None, placeholder="The policy's capacity"
+    )
+
+    def ranked() -> bytes:
+        out = io.BytesIO()
+        work_list(policy, content, out, reading, capacity=capacity)
+        return out.getvalue()
+
+    with st.container(horizontal=True):
+        st.download_button(
+            "Download all rows, scored",
+            lambda: scored,
+            "scored.csv",
+            "text/csv",
+            type="primary",
+            on_click="ignore",
+        )
+        st.download_button(
+            "Download the ranked work list", ranked, "work-list.csv", "text/csv", on_click="ignore"
+        )
+    widgets.bullets(tally.notes)
+
+
+def _checkup(policy: Policy, checkup: Checkup) -> None:
+    widgets.answer(checkup.summary)
+    for finding in checkup.findings:
+        if finding.is_open:
+            left, right = st.container(border=True).columns([3, 2], gap="large")
+            with left:
+                st.markdown(heading(finding, TITLES[finding.check]))
+                widgets.say(finding.message)
+            with right:
+                if finding.evidence:
+                    widgets.chart(evidence(finding.evidence), f"Evidence for {finding.check}")
+    with st.expander("What is as expected"):
+        widgets.bullets(finding.message for finding in checkup.findings if not finding.is_open)
+    if checkup.timeline is not None:
+        widgets.chart(
+            timeline(checkup.timeline, policy.manifest.expected.flag_rate.value),
+            "The batch over time",
+        )
+    if policy.manifest.rule.kind == "threshold":
+        _retuning(policy, checkup)
+
+
+def _retuning(policy: Policy, checkup: Checkup) -> None:
+    manifest = policy.manifest
+    st.markdown("**If the base rate or the costs have moved**")
+    before = manifest.average_costs
+    with st.container(horizontal=True):
+        start = 100 * (checkup.new_base_rate or manifest.expected.base_rate.value)
+        rate = st.number_input("Base rate (%)", value=round(start, 3), format="%g")
+        costs = type(before)(
+            *(
+                st.number_input(KNOB_TITLES[name], value=float(getattr(before, name)), format="%g")
+                for name in before.__struct_fields__
+            )
+        )
+    widgets.say(retune(manifest, None if costs == before else costs, rate / 100).summary)

@@ -1,0 +1,203 @@
+"""Does any strategy beat doing nothing?"""
+
+from collections.abc import Sequence
+
+import joblib
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from cutline.app import widgets
+from cutline.app.charts import comparison as charts
+from cutline.app.charts.ranking import trade_off
+from cutline.app.jobs import Job
+from cutline.app.session import current
+from cutline.core.decision.question import Question
+from cutline.core.evaluation import contest
+from cutline.core.evaluation.comparison import Comparison, Result
+from cutline.core.evaluation.picture import sampler_picture
+from cutline.core.fitting.catalogue import MODELS, STRATEGIES
+from cutline.core.settings import Recipe, Sampling
+from cutline.core.study import Study
+from cutline.core.tables.columns import kind_of
+from cutline.core.words import duration
+
+STARTS_UNASKED_SECONDS = 15
+COLUMNS = {
+    "title": ("Model and strategy", None),
+    "verdict": ("Verdict", None),
+    "pr_auc": ("PR-AUC", "%.3f"),
+    "roc_auc": ("ROC-AUC", "%.3f"),
+    "honest_cost": ("Honest cost", "%,.0f"),
+    "brier": ("Brier", "%.4f"),
+    "mean_score": ("Mean score", "%.3f"),
+    "recall_at_half": ("Recall at 0.5", "%.2f"),
+    "precision_at_half": ("Precision at 0.5", "%.2f"),
+    "rows_added": ("Rows added", "%,d"),
+    "rows_removed": ("Rows removed", "%,d"),
+    "seconds": ("Seconds", "%.1f"),
+}
+
+
+def show() -> None:
+    if (study := widgets.scored_study()) is None:
+        return
+    asked = current().question
+    question = Question(asked.costs, asked.constraints, None, asked.base_rate, asked.wording)
+    top = st.container()
+    if study.has_model:
+        _strategies(study, question, top)
+    else:
+        _ready_scores(study, question, top)
+
+
+def _strategies(study: Study, question: Question, top: DeltaGenerator) -> None:
+    with st.expander("What to compare"):
+        models = st.multiselect(
+            "Models",
+            list(MODELS),
+            ["logistic"],
+            format_func=lambda name: MODELS[name].title,
+            key="models",
+            persist_state="session",
+        )
+        strategies = st.multiselect(
+            "Strategies",
+            list(STRATEGIES)[1:],
+            format_func=lambda name: STRATEGIES[name].title,
+            placeholder="All",
+            key="strategies",
+            persist_state="session",
+        )
+        with st.container(horizontal=True):
+            ratio = st.number_input(
+                "Rare rows per common row, after resampling",
+                0.01,
+                1.0,
+                1.0,
+                0.1,
+                key="ratio",
+                persist_state="session",
+            )
+            neighbours = st.number_input(
+                "Neighbours", 1, 50, 5, key="neighbours", persist_state="session"
+            )
+    sampling, jobs = Sampling(ratio, neighbours), contest.plan(models, strategies)
+    skipped = {} if strategies else contest.too_slow(study.engine, jobs)
+    seconds = study.engine.seconds([job for job in jobs if job not in skipped]) / joblib.cpu_count()
+    plan = ("compare", study.table.digest, study.roles, tuple(jobs), sampling)
+    started = st.session_state.setdefault("comparisons", set())
+    if seconds > STARTS_UNASKED_SECONDS and plan not in started:
+        with top:
+            widgets.answer(
+                f"Comparing these {len(jobs) - len(skipped)} set-ups takes about {duration(seconds)}."
+            )
+        st.button("Start the comparison", type="primary", on_click=started.add, args=(plan,))
+        return
+
+    def work(job: Job) -> Comparison:
+        for so_far in study.comparing(
+            models, strategies, costs=question, sampling=sampling, progress=job.progress
+        ):
+            job.partial = so_far
+        return so_far
+
+    comparison = widgets.in_background(
+        (plan, bool(strategies), question),
+        work,
+        lambda so_far: widgets.chart(charts.forest(so_far.results), "Results so far"),
+    )
+    if comparison:
+        with top:
+            widgets.answer(comparison.summary)
+        _results(study, comparison, sampling)
+
+
+def _ready_scores(study: Study, question: Question, top: DeltaGenerator) -> None:
+    frame, data = study.data.frame, study.data
+    numeric = [
+        name
+        for name in frame.columns
+        if kind_of(frame[name]) == "number" and name not in (data.target, data.roles.score)
+    ]
+    scores = st.multiselect("Other score columns", numeric, key="scores", persist_state="session")
+    comparison = (
+        widgets.in_background(
+            (*scores, question), lambda _: study.compare(scores=scores, costs=question)
+        )
+        if scores
+        else None
+    )
+    with top:
+        widgets.answer(
+            comparison.summary
+            if comparison
+            else "Ready scores cannot be resampled, but other score columns can be set against them."
+        )
+    if comparison:
+        _results(study, comparison, Sampling())
+
+
+def _results(study: Study, comparison: Comparison, sampling: Sampling) -> None:
+    results, rate = comparison.results, comparison.base_rate
+    resampled = [
+        result for result in results if result.strategy != "none" and result.pr_auc is not None
+    ]
+    pictures = ["Differences", "PR curves"] + [
+        "Is it only a moved threshold?",
+        "What the sampler did",
+    ] * bool(resampled)
+    chosen = widgets.sections(pictures, f"resampling_picture {len(pictures)}")
+    if chosen == "Differences":
+        widgets.chart(charts.forest(results), "Differences in PR-AUC")
+        st.caption(
+            "Paired on the same rows. The 95% ranges are widened for the number tried; one that crosses zero shows nothing."
+        )
+    elif chosen == "PR curves":
+        drawn = trade_off(comparison.curves, "recall", "precision", (rate, rate))
+        widgets.chart(drawn.update_layout(height=520), "Precision-recall curves")
+    elif chosen == "What the sampler did":
+        tried = sorted(
+            dict.fromkeys(result.strategy for result in resampled), key=lambda name: name != "smote"
+        )
+        strategy = st.selectbox("Strategy", tried, format_func=lambda name: STRATEGIES[name].title)
+        widgets.chart(
+            charts.scatter(sampler_picture(study.engine, strategy, sampling)),
+            "Rows after resampling",
+        )
+        st.caption(
+            "The same strategy run on up to 1,500 rows, flattened to two dimensions. Class weights move no row."
+        )
+    else:
+        widgets.chart(charts.moved_threshold(results), "Recall at the same flag rate")
+        st.caption(
+            "Resampling catches more at 0.5 because it flags more. Where the bars match, a lower threshold does the same with no resampling."
+        )
+    frame = comparison.to_frame()[list(COLUMNS)]
+    frame.insert(1, "use", [None if result.pr_auc is None else "Use" for result in results])
+    config = {
+        name: st.column_config.NumberColumn(title, format=shape) if shape else title
+        for name, (title, shape) in COLUMNS.items()
+    }
+    use = st.column_config.ButtonColumn(
+        "On Decide", key="use_row", on_click=_send_to_decide, args=(results, sampling)
+    )
+    st.dataframe(
+        frame,
+        hide_index=True,
+        height="content",
+        column_config={**config, "use": use},
+        placeholder="",
+    )
+    widgets.caption(
+        f"The true rate is {rate:.3f}, which is also the PR-AUC of guessing. Costs are over the scored rows, each at its own best threshold. Rows are per fold."
+    )
+    widgets.bullets(f"{result.title}: {result.note}" for result in results if result.note)
+
+
+def _send_to_decide(results: Sequence[Result], sampling: Sampling) -> None:
+    session, result = current(), results[st.session_state.use_row["row"]]
+    if session.choices.roles.score:
+        session.set("roles.score", result.model)
+    else:
+        session.set("recipe", Recipe(result.model, result.strategy, sampling))
+    st.session_state.go_to = "decide"
