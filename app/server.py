@@ -26,7 +26,7 @@ def serve(given: Namespace) -> None:
 
         store.open_at_start(Path(given.file), arguments.reading_of(given))
     options = dict(
-        _flattened(tomllib.loads(files("cutline.app.config").joinpath("config.toml").read_text()))
+        _flattened(tomllib.loads(files("cutline.config").joinpath("config.toml").read_text()))
     )
     options |= {
         "server.address": given.host,

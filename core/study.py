@@ -386,8 +386,8 @@ class Study:
         model = contest.title_of(self._fitted.job) if self._fitted else "The model"
         judged = {
             "stratified": "rows it has not seen",
-            "group": f"a '{setup.group}' it has not seen",
-            "time": f"later '{setup.time}' than it has seen",
+            "group": f"entities ('{setup.group}') it has not seen",
+            "time": f"rows that come later by '{setup.time}'",
         }
         return f"{opening} {model} uses {counted(len(data.features), 'column')}, and is judged on {judged[setup.split.kind]}."
 

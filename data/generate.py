@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 
-def churn(seed: int = 7, customers: int = 1_000) -> pd.DataFrame:
+def churn(seed: int = 12, customers: int = 1_000) -> pd.DataFrame:
     random = np.random.default_rng(seed)
     months = random.gamma(2.0, 13, customers).clip(1, 72).round()
     contract = random.choice(["Monthly", "One year", "Two years"], customers, p=[0.5, 0.3, 0.2])

@@ -173,7 +173,7 @@ def _results(study: Study, comparison: Comparison, sampling: Sampling) -> None:
             "Resampling catches more at 0.5 because it flags more. Where the bars match, a lower threshold does the same with no resampling."
         )
     frame = comparison.to_frame()[list(COLUMNS)]
-    frame.insert(1, "use", [None if result.pr_auc is None else "Use" for result in results])
+    frame.insert(0, "use", [None if result.pr_auc is None else "Use" for result in results])
     config = {
         name: st.column_config.NumberColumn(title, format=shape) if shape else title
         for name, (title, shape) in COLUMNS.items()

@@ -21,7 +21,7 @@ from cutline.core.words import percent
 SAMPLE = 50_000
 SCORED_SAMPLE = 4_000
 MOST_FEATURES = 40
-CARRIES = 0.5
+CARRIES = 0.45
 
 
 def _sampled(engine: Engine) -> tuple[Design, Split]:

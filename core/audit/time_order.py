@@ -65,7 +65,7 @@ def time_trial(
         arms.append([_within_blocks(fits[probe].scores, split, design) for probe in PROBES])
     trials = [
         TimeTrial(
-            column, shuffled.value, forward.value, shuffled.minus(forward, groups, alpha=0.03)
+            column, shuffled.value, forward.value, shuffled.minus(forward, groups, alpha=0.002)
         )
         for shuffled, forward in zip(*arms, strict=True)
     ]

@@ -24,6 +24,13 @@ class Performance:
     recall: Estimate
     precision: Estimate | None
 
+    def spanning(self, other: "Performance") -> "Performance":
+        """The folds' thresholds can lie far from the final one, so the ranges cover both."""
+        precision = self.precision and self.precision.spanning(other.precision)
+        return Performance(
+            self.flag_rate.spanning(other.flag_rate), self.recall.spanning(other.recall), precision
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Decision:
@@ -121,6 +128,10 @@ def assess(
     charged = problem.row_costs(flags, held_out=held_out)
     performance = performance_of(problem, flags, held_out=held_out)
     rate = performance.flag_rate.value
+    if held_out:
+        performance = performance.spanning(
+            performance_of(problem, problem.ranking.flags(index), held_out=False)
+        )
     return Decision(
         question,
         problem,

@@ -19,8 +19,8 @@ from cutline.core.tables.table import TableLike, match_column, read_table
 from cutline.core.tables.target import class_counts, has_label, is_labelled
 from cutline.core.words import counted, percent, quoted
 
-# About ten tests run on each batch, so each must clear 3 standard errors rather than 2.
-WIDER = 1.55
+# About ten tests run on each batch, so each must clear 2.6 standard errors rather than 2.
+WIDER = 1.35
 DRIFT_ALPHA = 0.005
 LEAST_SHIFT = 0.05
 TITLES = {

@@ -31,7 +31,7 @@ def plan(models: Sequence[Any], strategies: Sequence[str] | None) -> list[Job]:
         name = type(model).__name__
         if any(job.name == name for job in plain):
             name = f"{name} {len(plain) + 1}"
-        plain.append(Job(name, own=Model(name, model)))
+        plain.append(Job(name, own=Model(name, model, effort=0.5)))
     if not any(job.model.takes_strategies for job in plain):
         plain.insert(0, Job("logistic"))
     return list(

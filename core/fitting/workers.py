@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -48,8 +49,13 @@ def run(
     elif seconds < WORTH_PROCESSES_SECONDS or len(tasks) < 2:
         yield from (on_one_thread(function, *task) for task in tasks)
     else:
-        with _processes:
-            yield from parallel(calls)
+        try:
+            with _processes:
+                yield from parallel(calls)
+        except BrokenExecutor as error:
+            raise InputError(
+                "A worker process died while fitting, most likely for lack of memory. Finished results are cached."
+            ) from error
 
 
 def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -173,7 +173,7 @@ LESSONS = [
         TOPIC,
         "You try 200 thresholds on the test rows and report the cheapest. Will new cases cost the same?",
         tuning,
-        (Control("miss", "Cost of a miss", (50, 100, 200, 500, 1000), 500),),
+        (Control("miss", "Cost of a miss", (50, 100, 200, 500), 500),),
         "A threshold tuned on the test rows can never look worse there than one chosen beforehand, so its cost is optimistic. Choose on some rows and charge on others.",
         "decide",
     ),

@@ -16,6 +16,7 @@ from typing import IO, Any, cast
 import chardet
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -108,7 +109,7 @@ def _workbook(stream: IO[bytes], sheet: str | None) -> Cells:
     if zipfile.is_zipfile(stream):
         check_expanded(sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
     stream.seek(0)
-    book = CalamineWorkbook.from_filelike(stream)
+    book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
     names = tuple(book.sheet_names)
     if sheet is not None and sheet not in names:
         raise InputError(f"There is no sheet '{sheet}'. The sheets are {quoted(names)}.")
@@ -196,10 +197,6 @@ def _text_blocks(
         return "skip"
 
     def ragged_rows(texts: list[str]) -> pa.Table:
-        if open_quote := next(
-            (text for text in texts if text.count("\n") > 1 and text.count('"') % 2), None
-        ):
-            raise InputError(f"A quote is never closed in the row that starts '{open_quote[:40]}'.")
         return padded([next(split([text]), []) for text in texts])
 
     reader = pyarrow.csv.open_csv(
@@ -223,6 +220,17 @@ def _text_blocks(
             order = np.insert(np.arange(len(batch)), slots, len(batch) + np.arange(len(texts)))
             block = pa.concat_tables([block, ragged_rows(texts)]).take(order)
         done += len(block)
-        yield block
+        yield _check_quotes(block, separator)
     if ragged:
-        yield ragged_rows([text for _, text in ragged])
+        yield _check_quotes(ragged_rows([text for _, text in ragged]), separator)
+
+
+def _check_quotes(block: pa.Table, separator: str) -> pa.Table:
+    """A quote that is never closed swallows the rows after it into one cell."""
+    cell = rf"[^\n{separator}]*"
+    rows = rf"\n(?:(?:{cell}[{separator}]){{{min(block.num_columns - 1, 400)}}}{cell}\n){{2}}"
+    for chunk in (chunk for column in block.columns for chunk in column.chunks):
+        if block.num_columns > 1 and b"\n" in bytes(chunk.buffers()[2] or b""):
+            for text in chunk.filter(pc.match_substring_regex(chunk, rows)).to_pylist():
+                raise InputError(f"A quote is never closed in the cell that starts {text[:30]!r}.")
+    return block

@@ -1,0 +1,1 @@
+"""Installs as `cutline.config`, so that config.toml goes wherever Cutline does."""

@@ -1,0 +1,130 @@
+"""The live panel, in the app and in the report."""
+
+import re
+
+import pytest
+from msgspec import structs
+
+from cutline.core import ActionCosts, Constraints, Study
+from cutline.data import SAMPLES
+from support import choose, click, download, enter, headline, section, settle, text_of, visit
+
+CHURN = SAMPLES["churn"]
+
+
+def shown(page):
+    names = ("caught", "alarms", "missed", "passed", "cost")
+    return [
+        int(re.sub(r"[^\d-]", "", page.locator(f"[data-show={name}]").inner_text()))
+        for name in names
+    ]
+
+
+def figures(decision):
+    point = decision.at_threshold
+    return pytest.approx([point.tp, point.fp, point.fn, point.tn, point.cost], abs=0.5)
+
+
+def drag(page, selector, stops):
+    """Yield at each stop with the button still down."""
+    box = page.locator(selector).bounding_box()
+    for count, stop in enumerate(stops):
+        page.mouse.move(box["x"] + stop * box["width"], box["y"] + box["height"] / 2, steps=3)
+        if not count:
+            page.mouse.down()
+        yield
+    page.mouse.up()
+
+
+def follows_the_hand(page, study):
+    seen = []
+    for selector in (".chart", ".position"):
+        for _ in drag(page, selector, (0.25, 0.4, 0.8)):
+            seen.append(shown(page))
+            threshold = float(page.locator(".threshold").input_value())
+            assert seen[-1] == figures(study.decide(CHURN.question.costs, threshold=threshold))
+        page.wait_for_timeout(600)
+    page.get_by_role("button", name="Recommended").click()
+    page.wait_for_timeout(600)
+    for _ in drag(page, "[data-knob=miss]", (0.55, 0.4, 0.7)):
+        miss = float(page.locator("[data-field=miss]").input_value())
+        seen.append(shown(page))
+        assert seen[-1] == figures(study.decide(ActionCosts(miss, 50)))
+    assert len({tuple(each) for each in seen}) >= 7
+    return miss
+
+
+def test_the_panel_follows_the_hand_and_equals_the_core(server, open_page):
+    page, study = open_page(server.url), Study(CHURN.path)
+    assert headline(page) == study.decide(CHURN.question).summary
+    miss = follows_the_hand(page, study)
+    settle(page)
+    assert (
+        headline(page)
+        == study.decide(structs.replace(CHURN.question, costs=ActionCosts(miss, 50))).summary
+    )
+
+
+def test_the_report_has_the_same_panel_offline(server, open_page, tmp_path):
+    page = open_page(server.url)
+    section(page, "Report and share")
+    (path := tmp_path / "report.html").write_bytes(
+        download(page, "Download the report").read_bytes()
+    )
+    assert download(page, "Every threshold as CSV").read_text().count("\n") == 1002
+    report = open_page(path.as_uri(), app=False, offline=True)
+    assert report.locator("h1").inner_text() == headline(page)
+    report.locator(".panel").scroll_into_view_if_needed()
+    follows_the_hand(report, Study(CHURN.path))
+
+
+def test_the_keyboard_a_reload_and_a_page_switch(server, open_page):
+    page, study = open_page(server.url), Study(CHURN.path)
+    before = shown(page)
+    page.locator(".position").press("ArrowRight")
+    assert sum(shown(page)[:2]) == sum(before[:2]) + 1
+    settle(page, 900)
+    enter(page, "Threshold", 0.3)
+    enter(page, "Most cases we can act on", 200)
+    enter(page, "Acting works (% of the time)", 40)
+    decision = study.decide(
+        ActionCosts(600, 50, 0.4), Constraints(200), threshold=0.3, wording=CHURN.question.wording
+    )
+    visit(page, "Metrics")
+    visit(page, "Decide")
+    for each in (page, open_page(page.url)):
+        assert (headline(each), shown(each)) == (decision.summary, figures(decision))
+        assert each.get_by_label("Most cases we can act on").input_value() == "200"
+
+
+def test_refused_costs_can_be_put_right_in_the_panel(server, open_page):
+    page = open_page(server.url)
+    enter(page, "A missed case costs", 5)
+    assert "costs less than a catch" in text_of(page)
+    enter(page, "Acting on one costs", 0.5)
+    assert "saves about" in headline(page)
+
+
+def test_per_row_costs_and_every_section(server, open_page):
+    page, fraud = open_page(f"{server.url}/?data=fraud"), SAMPLES["fraud"]
+    assert shown(page) == figures(Study(fraud.path).decide(fraud.question))
+    section(page, "Scenarios")
+    click(page, "Pin it")
+    section(page, "Costs and limits")
+    page.get_by_text("Four cells", exact=True).click()
+    settle(page)
+    assert shown(page) == figures(Study(fraud.path).decide(fraud.question))
+    enter(page, "Or the largest share (%)", 1)
+    for title, words in {
+        "Why this threshold": "its own costs",
+        "What if": "more capacity",
+        "Segments": "Split by",
+        "Scenarios": "Scenario 1",
+    }.items():
+        section(page, title)
+        assert words in text_of(page)
+    click(page, "Go back to it")
+    assert shown(page) == figures(Study(fraud.path).decide(fraud.question))
+    section(page, "Segments")
+    choose(page, "Split by", "channel")
+    assert "In person" in text_of(page)

@@ -1,0 +1,123 @@
+"""Several people on one server."""
+
+import os
+import sys
+
+from support import (
+    HOSTILE,
+    PAGES,
+    choose,
+    click,
+    download,
+    enter,
+    free_port,
+    headline,
+    running,
+    section,
+    serving,
+    settle,
+    table,
+    text_of,
+    upload,
+    visit,
+)
+
+
+def test_a_saved_study_is_shared_by_link_and_survives_a_restart(open_page, tmp_path):
+    table().to_csv(tmp_path / "mine.csv", index=False)
+    port = free_port()
+    with serving(port=port) as server:
+        analyst = open_page(f"{server.url}/data")
+        upload(analyst, tmp_path / "mine.csv")
+        visit(analyst, "Decide")
+        enter(analyst, "Threshold", 0.25)
+        section(analyst, "Report and share")
+        click(analyst, "Save")
+        link, said = analyst.get_by_test_id("stCode").inner_text().strip(), headline(analyst)
+        (copy := tmp_path / "copy.cutline").write_bytes(download(analyst, "Download").read_bytes())
+        analyst.close()
+    with serving(port=port) as server:
+        stakeholder = open_page(link)
+        assert headline(stakeholder) == said
+        enter(stakeholder, "A missed case costs", 900)
+        assert headline(stakeholder) != said == headline(open_page(link))
+        stranger = open_page(f"{server.url}/data")
+        section(stranger, "Saved studies")
+        assert "mine" not in text_of(stranger)
+        section(stranger, "Your file")
+        upload(stranger, copy)
+        visit(stranger, "Decide")
+        assert headline(stranger) == said
+        analyst = open_page(f"{server.url}/data", context=analyst.context)
+        section(analyst, "Saved studies")
+        analyst.get_by_test_id("stPopoverButton").click()
+        click(analyst, "Delete it for good")
+        assert "no saved study at this link" in text_of(open_page(link))
+
+
+def test_text_from_a_file_stays_text_everywhere(server, open_page, tmp_path):
+    frame = table().replace(
+        {"y": {"yes": HOSTILE[0]}, "kind": dict(zip("abc", HOSTILE[1:], strict=True))}
+    )
+    frame = frame.assign(leak=frame.y).rename(
+        columns=dict(zip(["y", "x0", "leak", "kind"], HOSTILE, strict=True))
+    )
+    frame.to_csv(path := tmp_path / "![a](b) <img src=x> :smile: www.x.invalid.csv", index=False)
+    page = open_page(f"{server.url}/data")
+    upload(page, path)
+    choose(page, "Outcome column", HOSTILE[0])
+    assert HOSTILE[0] in headline(page)
+
+    def is_inert(page, main="[data-testid=stMain]"):
+        return not page.locator(
+            f"{main} :is(img, a[href*=':9'], a[href*=invalid], svg a)"
+        ).count() and not page.evaluate("window.hacked")
+
+    for title in PAGES[:-1]:
+        visit(page, title)
+        assert is_inert(page), title
+    upload(page, path)
+    assert "\"'=HYPERLINK" in (scored := download(page, "Download all rows, scored").read_text())
+    assert ',"=' not in scored
+    visit(page, "Decide")
+    assert path.name in text_of(page)
+    enter(page, "The cases are", "<img src=x> ![a](b)")
+    section(page, "Segments")
+    assert is_inert(page)
+    section(page, "Report and share")
+    (saved := tmp_path / "report.html").write_bytes(
+        download(page, "Download the report").read_bytes()
+    )
+    report = open_page(saved.as_uri(), app=False)
+    assert is_inert(report, "body")
+    assert HOSTILE[2] in report.inner_text("body")
+
+
+def test_oidc_sign_in_guards_the_pages_and_the_downloads(browser, tmp_path):
+    provider, port = free_port(), free_port()
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit/secrets.toml").write_text(
+        f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"x" * 40}"\n'
+        f'client_id = "id"\nclient_secret = "secret"\nserver_metadata_url = "http://127.0.0.1:{provider}/.well-known/openid-configuration"\n'
+    )
+    options = {"env": os.environ | {"AUTHLIB_INSECURE_TRANSPORT": "1"}, "cwd": tmp_path}
+    mock = [sys.executable, "-m", "oidc_provider_mock", "--port", str(provider)]
+    with (
+        running(mock, provider, "/", **options),
+        serving(port=port, **options) as server,
+        browser.new_context() as context,
+    ):
+        context.route(
+            lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort()
+        )
+        page = context.new_page()
+        page.goto(server.url)
+        settle(page)
+        assert "saves about" not in text_of(page)
+        assert context.request.get(f"{server.url}/media/anything.csv").status == 401
+        page.get_by_role("button", name="Sign in").click()
+        page.locator("input[name=sub]").first.fill("analyst")
+        page.get_by_role("button", name="Authorize").first.click()
+        page.get_by_text("saves about").first.wait_for()
+        section(page, "Report and share")
+        assert "threshold" in download(page, "Every threshold as CSV").read_text()

@@ -1,0 +1,181 @@
+import numpy as np
+import pandas as pd
+import pytest
+from benchmarks.simulations import PLANTED, audit_run, planted
+from sklearn.datasets import load_breast_cancer
+
+from cutline.core import Costs, Sampling, Study
+from cutline.core.audit import refits
+from cutline.core.audit.advice import advice
+from cutline.core.audit.finding import verdict
+from cutline.core.audit.remedies import confirmed, remedy
+from cutline.core.fitting.pipeline import Trainer
+from cutline.data import SAMPLES, generate
+from support import public, scored, table
+
+
+def raised(study, severity, **options):
+    return {name for f in study.audit(**options) if f.severity == severity for name in f.columns}
+
+
+def test_ai4i_leaks_are_found_under_any_names():
+    frame = pd.read_csv(public("ai4i2020.csv"))
+    names = dict(
+        zip(frame.columns, (f"c{n}" for n in np.random.default_rng(0).permutation(14)), strict=True)
+    )
+    leaks = {"TWF", "HDF", "PWF", "OSF"}
+    assert raised(Study(frame, model="logistic"), "certain", refit=False) == leaks
+    renamed = Study(frame.rename(columns=names), target=names["Machine failure"], model="logistic")
+    assert set(renamed.data.excluded) == {names[name] for name in (*leaks, "UDI", "Product ID")}
+
+
+@pytest.mark.parametrize("name", ["bank.csv", "bank-full.csv"])
+def test_call_duration_is_a_suspect_and_stays_in(name):
+    study = Study(public(name), model="logistic")
+    assert "duration" in raised(study, "suspect")
+    assert (study.setup.split.kind, study.data.excluded) == ("stratified", {})
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["credit-g.csv", "telco_churn.csv", "online_shoppers.csv", "default_credit_card.xls", None],
+)
+def test_nothing_is_certain_in_clean_public_data(name):
+    study = Study(
+        public(name) if name else load_breast_cancer(as_frame=True).frame, model="logistic"
+    )
+    assert not [f for f in study.audit(refit=False) if f.severity == "certain"]
+    assert study.setup.split.kind == "stratified"
+
+
+@pytest.mark.parametrize("kind", PLANTED)
+def test_planted_problems_are_caught(kind):
+    for seed in range(3):
+        assert PLANTED[kind] in {check for check, _ in audit_run(seed, kind)}
+
+
+def test_clean_tables_raise_nothing_certain():
+    assert not [
+        found for seed in range(6) for found in audit_run(seed, "clean") if found[1] == "certain"
+    ]
+
+
+@pytest.mark.parametrize("name_of", [lambda n: n * 13 + 5000, lambda n: f"P{n:04d}"])
+def test_a_coin_flip_per_entity_scores_at_chance(name_of):
+    random, entity = np.random.default_rng(0), np.repeat(np.arange(300), 8)
+    x = random.normal(size=(300, 4))[entity] + random.normal(0, 0.1, (2400, 4))
+    frame = pd.DataFrame(x).assign(
+        z=[name_of(n) for n in entity], y=random.integers(0, 2, 300)[entity]
+    )
+    study = Study(frame, target="y")
+    (finding,) = (f for f in study.audit(refit=False) if f.check == "entities")
+    without, flattered = study.impact(finding)
+    assert study.setup.group == "z"
+    assert without.roc_auc == pytest.approx(0.5, abs=0.09)
+    assert flattered.roc_auc > 0.9
+
+
+def test_drift_gives_a_time_split_and_dates_are_never_categories():
+    drifting, steady = (
+        Study(planted(kind, np.random.default_rng(0)), target="y") for kind in ("time", "clean")
+    )
+    assert (drifting.setup.time, steady.setup.time) == ("day", None)
+    assert [f.kind for f in steady.features if f.column == "day"] == ["date"]
+    assert "day" not in drifting.data.features
+
+
+def test_repeats_with_an_id_go_and_those_without_share_a_fold():
+    named = table().assign(ref=[f"R-{n}" for n in range(600)])
+    assert Study(pd.concat([named, named.head(150)]), target="y").data.rows == 600
+    study = Study(pd.concat([table(), table().head(150)]), target="y")
+    assert study.data.rows == 750
+    np.testing.assert_array_equal(study.setup.split.fold[600:], study.setup.split.fold[:150])
+
+
+def test_rows_that_match_by_chance_are_not_grouped():
+    coarse = table(rows=3000).assign(x0=lambda f: f.x0 > 0)[["x0", "kind", "y"]]
+    assert Study(coarse, target="y").setup.split.groups is None
+
+
+def test_a_leak_can_be_restored_priced_and_removed_again():
+    study = Study(
+        SAMPLES["churn"].path, target="churned", model="logistic", keep=["cancellation_reason"]
+    )
+    leak = study.audit(refit=False)[0]
+    assert verdict([leak])[0] == "certain"
+    without, flattered = study.impact(leak, SAMPLES["churn"].question)
+    assert flattered.roc_auc == 1
+    assert flattered.saving.value > 2 * without.saving.value > 0
+    assert (
+        "cancellation_reason"
+        in Study.of(study.table, remedy(leak, study.data.roles).roles).data.excluded
+    )
+
+
+def test_a_pure_tail_is_only_a_suspect_and_can_be_confirmed():
+    frame = table(rows=1500).assign(y=lambda f: (f.y == "yes") | (f.x2 > 1.7))
+    study = Study(frame, target="y", model="logistic")
+    (finding,) = (f for f in study.audit(refit=False) if f.check == "target_leak")
+    assert (finding.severity, finding.columns) == ("suspect", ("x2",))
+    assert not raised(
+        Study.of(study.table, confirmed(finding, study.data.roles), study.recipe),
+        "suspect",
+        refit=False,
+    )
+
+
+def test_the_pipeline_checks_notice_a_pipeline_that_sees_every_row(monkeypatch):
+    monkeypatch.setattr(
+        Trainer, "for_fold", lambda design, split, fold, sampling: Trainer(design, split, sampling)
+    )
+    study = Study(table(), target="y", model="boosting")
+    assert [f.severity for f in study.audit(refit=False) if f.check == "fitted_where"] == [
+        "certain"
+    ]
+    assert (
+        refits.shuffled_labels(study.engine, study.fitted.job, Sampling(), lambda *_: None).severity
+        == "suspect"
+    )
+
+
+def test_ready_scores_get_the_checks_that_apply():
+    y, scores = scored()
+    study = Study.from_scores(y, y + scores / 10)
+    findings = {
+        f.check: f.severity for f in study.audit(study.decide(Costs(5, 1), threshold="nobody"))
+    }
+    assert (findings["target_leak"], findings["empty_flags"]) == ("suspect", "suspect")
+    assert "shuffled_labels" not in findings
+
+
+@pytest.mark.parametrize(
+    ("positives", "rows", "words"),
+    [
+        (500, 5000, "moving the threshold"),
+        (500, 100_000, "class weights"),
+        (5000, 10**6, "under-sampling"),
+        (40, 1500, "anomaly detection"),
+    ],
+)
+def test_advice_follows_the_ratio_and_the_count(positives, rows, words):
+    assert words in " ".join(advice(positives, rows))
+    assert (words in " ".join(advice(500, 5000))) == (words == "moving the threshold")
+
+
+def test_the_samples_are_what_the_generator_writes_and_what_their_stories_say(tmp_path):
+    generate.write(tmp_path)
+    for sample in SAMPLES.values():
+        assert (tmp_path / sample.path.name).read_bytes() == sample.path.read_bytes()
+    churn, fraud, screening = (
+        Study(sample.path, target=sample.target) for sample in SAMPLES.values()
+    )
+    assert churn.decide(SAMPLES["churn"].question).pays
+    assert churn.data.excluded["cancellation_reason"] == "leaks the outcome"
+    assert verdict(churn.audit())[0] == "clear"
+    assert (churn.data.rows, round(churn.data.positives, -1), churn.setup.split.kind) == (
+        1000,
+        140,
+        "stratified",
+    )
+    assert (fraud.data.positives < 0.01 * fraud.data.rows, fraud.setup.group) == (True, "card_id")
+    assert 35 <= screening.data.positives <= 45

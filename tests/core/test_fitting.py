@@ -1,0 +1,222 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from imblearn import combine, over_sampling, under_sampling
+from imblearn.pipeline import make_pipeline
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.preprocessing import StandardScaler
+
+from cutline.core import Costs, Sampling, Study
+from cutline.core.fitting import cache, engine, splits
+from cutline.core.fitting.catalogue import MODELS, STRATEGIES
+from cutline.core.fitting.engine import Engine, Job
+from cutline.core.fitting.features import Design
+from cutline.core.fitting.resampling import Resampler
+from cutline.core.lessons.bench import FOLDS, synthetic
+from support import public, table
+
+SAMPLERS = {
+    "random_over": over_sampling.RandomOverSampler(random_state=42),
+    "random_under": under_sampling.RandomUnderSampler(random_state=42),
+    "smote": over_sampling.SMOTE(random_state=42),
+    "borderline_smote": over_sampling.BorderlineSMOTE(random_state=42),
+    "adasyn": over_sampling.ADASYN(random_state=42),
+    "tomek": under_sampling.TomekLinks(),
+    "smote_enn": combine.SMOTEENN(random_state=42),
+    "smote_tomek": combine.SMOTETomek(random_state=42),
+}
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    """The jobs that were really fitted, once for each."""
+    seen, real = [], engine._fit_fold
+
+    def spy(design, split, fold, jobs, sampling):
+        seen.extend(f"{job.name} {job.strategy}" for job in jobs if fold == 0)
+        return real(design, split, fold, jobs, sampling)
+
+    monkeypatch.setattr(engine, "_fit_fold", spy)
+    return seen
+
+
+@pytest.mark.parametrize("strategy", SAMPLERS)
+@pytest.mark.parametrize(("draw", "columns"), [(0, 12), (1, 3), (2, 2)])
+def test_each_sampler_returns_imbalanced_learns_rows(strategy, draw, columns):
+    rows = synthetic(1500, 0.9, draw)
+    x = rows.x[:, :columns]
+    sample = STRATEGIES[strategy].sample(
+        Resampler(x, rows.y == 1, np.zeros(columns, dtype=bool), Sampling())
+    )
+    points, labels = SAMPLERS[strategy].fit_resample(x, rows.y)
+    np.testing.assert_array_equal(sample.labels, labels)
+    np.testing.assert_allclose(sample.points, points)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("logistic", LogisticRegression(max_iter=1000)),
+        ("boosting", HistGradientBoostingClassifier(random_state=42)),
+    ],
+)
+def test_scores_equal_a_plain_pipelines(name, model):
+    rows = synthetic(600, 0.9, 0)
+    frame = pd.DataFrame(rows.x, columns=list("abcdefghijkl")).assign(y=rows.y)
+    scores = Study(frame, target="y", model=name, strategy="smote").ranking.scores
+    expected = cross_val_predict(
+        make_pipeline(StandardScaler(), SAMPLERS["smote"], model),
+        rows.x,
+        rows.y,
+        cv=FOLDS,
+        method="predict_proba",
+    )[:, 1]
+    assert np.corrcoef(scores, expected)[0, 1] > (0.99999 if name == "logistic" else 0.97)
+
+
+@settings(max_examples=30)
+@given(
+    st.integers(0, 999),
+    st.sampled_from(list(STRATEGIES)),
+    st.sampled_from(["stratified", "group", "time"]),
+    st.integers(0, 4),
+)
+def test_no_validation_row_reaches_a_fitted_step_or_a_sampler(seed, strategy, kind, fold):
+    """Wreck all but one validation row, labels too. If any had been learned from, its score would move."""
+    random = np.random.default_rng(seed)
+    labels = np.arange(360) % 4 == 0
+    values = np.column_stack(
+        [
+            random.normal(labels),
+            np.where(random.random(360) < 0.1, np.nan, random.normal(size=360)),
+            random.integers(0, 4, 360),
+            random.integers(0, 70, 360),
+        ]
+    )
+    split = {
+        "stratified": splits.stratified(labels),
+        "group": splits.by_group(labels, np.arange(360) // 3),
+        "time": splits.by_time(np.arange(360.0) // 2),
+    }[kind]
+    witness = np.flatnonzero(split.validation(fold))[0]
+    unseen = ~split.training(fold) & (np.arange(360) != witness)
+    wrecked = np.where(unseen[:, None], [1e6, -1e6, 9, 99], values)
+    categorical, job = np.array([False, False, True, True]), Job("logistic", strategy)
+    clean, dirty = (
+        engine._fit_fold(Design(x, categorical, y), split, fold, [job], Sampling())[1][job]
+        for x, y in ((values, labels), (wrecked, labels ^ ~split.training(fold)))
+    )
+    assert len(clean.scores) == split.validation(fold).sum()
+    assert clean.scores[0] == dirty.scores[0]
+    assert clean.scores[1] != dirty.scores[1]
+
+
+@given(st.lists(st.integers(0, 30), min_size=12, max_size=200))
+def test_groups_and_equal_times_are_never_split(keys):
+    keys = np.array(keys)
+    by_group, by_time = (
+        splits.by_group(np.arange(len(keys)) % 3 == 0, keys),
+        splits.by_time(keys.astype(float)),
+    )
+    for split in (by_group, by_time):
+        assert (pd.Series(split.fold).groupby(keys).nunique() == 1).all()
+    assert (np.diff(by_time.fold[np.argsort(keys)]) >= 0).all()
+
+
+def test_a_category_with_many_levels_is_learned_but_not_memorised():
+    random = np.random.default_rng(0)
+    town = random.integers(0, 100, 6000)
+    frame = pd.DataFrame({"town": [f"Town {n}" for n in town], "x": random.normal(size=6000)})
+    real, noise = (
+        frame.assign(y=random.random(6000) < rate) for rate in (np.where(town % 3, 0.05, 0.3), 0.1)
+    )
+    areas = [
+        Study(each, target="y", model="logistic").score_metrics["roc_auc"].estimate.value
+        for each in (real, noise)
+    ]
+    assert areas[0] > 0.7
+    assert areas[1] == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "roc_auc", "pr_auc"),
+    [
+        ("bank.csv", {}, 0.887, 0.506),
+        ("bank.csv", {"drop": ["duration"]}, 0.720, 0.341),
+        ("ai4i2020.csv", {}, 0.893, 0.452),
+        ("ai4i2020.csv", {"keep": ["TWF", "HDF", "PWF", "OSF"]}, 0.982, 0.975),
+        ("credit-g.csv", {}, 0.785, 0.604),
+        ("telco_churn.csv", {}, 0.845, 0.654),
+        ("online_shoppers.csv", {}, 0.893, 0.641),
+    ],
+)
+def test_public_files_score_as_published(name, options, roc_auc, pr_auc):
+    (result,) = Study(public(name), **options).compare(strategies=["none"]).results
+    assert (result.roc_auc, result.pr_auc) == pytest.approx((roc_auc, pr_auc), abs=0.015)
+
+
+def test_auto_takes_boosting_only_when_it_is_clearly_better():
+    bent = table(rows=1500).assign(y=lambda f: f.x0 * f.x1 > 0.8)
+    assert [Study(frame, target="y").fitted.job.name for frame in (table(), bent)] == [
+        "logistic",
+        "boosting",
+    ]
+
+
+def test_a_repeat_fits_nothing_and_one_more_strategy_fits_only_that(fits):
+    first = Study(table(), target="y").compare(strategies=["smote"])
+    again = Study(table(), target="y").compare(strategies=["smote"], costs=Costs(9, 1))
+    assert fits == ["logistic none", "logistic smote"]
+    assert [r.pr_auc for r in again.results] == [r.pr_auc for r in first.results]
+    Study(table(), target="y").compare(strategies=["smote", "tomek"])
+    assert fits[2:] == ["logistic tomek"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b[: len(b) // 2], lambda b: b[:900] + bytes([b[900] ^ 1]) + b[901:], lambda b: b""],
+)
+def test_a_corrupt_cache_entry_is_refitted(home, fits, damage):
+    scores = Study(table(), target="y", model="logistic").ranking.scores
+    (entry,) = home.glob("cache/*/*.npz")
+    entry.write_bytes(damage(entry.read_bytes()))
+    np.testing.assert_array_equal(
+        Study(table(), target="y", model="logistic").ranking.scores, scores
+    )
+    assert len(fits) == 2
+
+
+def test_the_cache_is_bounded(home, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 20_000)
+    Study(table(), target="y").compare(strategies=["smote", "tomek", "random_over", "adasyn"])
+    assert 0 < sum(path.stat().st_size for path in home.glob("cache/*/*")) <= 20_000
+
+
+def test_worker_processes_give_the_same_scores(monkeypatch):
+    study, job = Study(table(), target="y"), Job("logistic", "smote")
+    uncached = Engine(study.engine.design, study.setup.split)
+    here = dict(uncached.run([job], Sampling()))[job].scores
+    monkeypatch.setattr(engine.workers, "WORTH_PROCESSES_SECONDS", 0)
+    np.testing.assert_array_equal(dict(uncached.run([job], Sampling()))[job].scores, here)
+
+
+def test_core_never_imports_the_front_end():
+    code = "import sys, cutline.core as c, cutline.core.lessons; [getattr(c, n) for n in c.__all__]; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "cutline.core.study" in loaded
+    assert not loaded & {"streamlit", "plotly", "cutline.app"}
+
+
+def test_every_model_scores_better_than_guessing():
+    results = Study(table(rows=400), target="y").compare(list(MODELS), ["none"]).results
+    assert [result.model for result in results] == list(MODELS)
+    assert all(
+        result.roc_auc > (0.5 if result.model == "isolation_forest" else 0.7) for result in results
+    )
