@@ -20,7 +20,9 @@ PASS_COOKIE = "cutline_pass"
 COOKIE_SECONDS = 400 * 86_400
 HEALTH = "/_stcore/health"
 # Under OIDC these load the sign-in page, and carry no data until the script has checked the user.
-BEFORE_SIGN_IN = re.compile(r"/([a-z]*|static/.*|auth/.*|favicon\..*|_stcore/(stream|host-config))")
+BEFORE_SIGN_IN = re.compile(
+    r"/([a-z]*|oauth2callback|static/.*|auth/.*|favicon\..*|_stcore/(stream|host-config))"
+)
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval' blob:; "

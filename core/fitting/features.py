@@ -11,7 +11,7 @@ import xxhash
 from msgspec import Struct
 
 from cutline.core.arrays import Bools, Floats, Ints
-from cutline.core.tables.columns import Column, Kind, kind_of
+from cutline.core.tables.columns import Column, Kind, keys_of, kind_of
 from cutline.core.tables.table import as_numbers
 
 
@@ -37,8 +37,8 @@ class Feature(Struct, frozen=True, dict=True):
 
 
 def _keys(column: Column) -> "pd.Index[str]":
-    """The levels in lower case, then the blank, which pandas codes as -1."""
-    return pd.Index([*column.cat.categories.str.lower(), ""], dtype="str")
+    """The levels' keys, then the blank, which pandas codes as -1."""
+    return pd.Index([*keys_of(column.cat.categories).to_pylist(), ""], dtype="str")
 
 
 def describe(

@@ -1,7 +1,7 @@
 """Give each column one of three types: number, date or category."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypeAlias
 
@@ -30,11 +30,14 @@ def kind_of(column: Column) -> Kind:
     return "date" if column.dtype.kind == "M" else "number"
 
 
+def keys_of(labels: Iterable[str]) -> pa.Array:
+    """What two spellings of one value share: ' Yes', 'yes' and 'yes.', or 1 and 1.0."""
+    text = numbers.tidy(pa.array(labels, pa.string()))
+    return pc.replace_substring_regex(text, r"^(-?\d+)\.0*$|(\pL)\.$", r"\1\2")
+
+
 def key_of(label: object) -> str:
-    """What two spellings of one value share: ' Yes' and 'yes', or 1 and 1.0."""
-    text = str(label).strip().lower()
-    whole, point, fraction = text.partition(".")
-    return whole if point and whole.lstrip("-").isdigit() and not fraction.strip("0") else text
+    return str(keys_of([str(label)])[0].as_py())
 
 
 class Typist:
@@ -206,7 +209,7 @@ def _categories(name: str, column: pa.Array) -> tuple[Any, list[str]]:
     raw = column.fill_null("").dictionary_encode()
     raw_codes = raw.indices.to_numpy()
     spellings = pc.utf8_trim_whitespace(raw.dictionary)
-    keys = pc.utf8_lower(pc.if_else(pc.equal(spellings, ""), None, spellings)).dictionary_encode()
+    keys = pc.if_else(pc.equal(spellings, ""), None, keys_of(spellings)).dictionary_encode()
     merged = keys.indices.fill_null(-1).to_numpy()
     counts = np.bincount(raw_codes, minlength=len(spellings))
     by_count = np.argsort(-counts, kind="stable")
@@ -214,5 +217,5 @@ def _categories(name: str, column: pa.Array) -> tuple[Any, list[str]]:
     chosen = by_count[first[found >= 0]]
     labels = pd.Index(spellings.take(chosen).to_pandas(), dtype="str")
     respelled = int(counts[merged >= 0].sum() - counts[chosen].sum())
-    note = f"'{name}': {counted(respelled, 'cell')} matched despite letter case or spaces."
+    note = f"'{name}': {counted(respelled, 'cell')} matched despite letter case, spaces or a full stop."
     return pd.Categorical.from_codes(merged[raw_codes], labels), [note] if respelled else []

@@ -62,6 +62,8 @@ REPEATED_ID = "repeated with the same ID"
 
 
 def numeric_column(column: Column, role: str) -> Floats:
+    if column.isna().all():
+        raise InputError(f"The {role} column '{column.name}' is empty.")
     if kind_of(column) != "number":
         example = "".join(f", such as '{cell}'" for cell in column.dropna().head(1))
         raise InputError(

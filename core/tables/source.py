@@ -109,11 +109,14 @@ def _workbook(stream: IO[bytes], sheet: str | None) -> Cells:
     if zipfile.is_zipfile(stream):
         check_expanded(sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
     stream.seek(0)
-    book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(stream)
     names = tuple(book.sheet_names)
     if sheet is not None and sheet not in names:
         raise InputError(f"There is no sheet '{sheet}'. The sheets are {quoted(names)}.")
-    candidates = [book.get_sheet_by_name(name) for name in ([sheet] if sheet else names)]
+    candidates = [
+        book.get_sheet_by_name(name, load_merged_cells=False)
+        for name in ([sheet] if sheet else names)
+    ]
     chosen = max(candidates, key=lambda candidate: candidate.height * candidate.width)
     check_shape(chosen.height, chosen.width)
     columns = [list(map(_cell_text, column)) for column in zip(*chosen.to_python(), strict=True)]

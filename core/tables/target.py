@@ -8,7 +8,7 @@ import pandas as pd
 
 from cutline.core.arrays import Bools
 from cutline.core.errors import InputError
-from cutline.core.tables.columns import Column, key_of, kind_of
+from cutline.core.tables.columns import Column, key_of, keys_of, kind_of
 from cutline.core.tables.numbers import BLANKS
 from cutline.core.tables.table import Table
 from cutline.core.words import quoted
@@ -17,6 +17,7 @@ OUTCOME_NAME = re.compile(
     r"^y$|target|label|class|outcome|churn|fraud|default.*(pay|month)|failure|cancer|disease|event",
     re.IGNORECASE,
 )
+MOST_CLASSES = 1_000
 AFFIRMATIVE = ("1", "yes", "y", "true", "t", "positive", "bad")
 
 
@@ -31,7 +32,7 @@ class Outcome:
 
 def class_counts(column: Column) -> dict[str, int]:
     """The labels and how often they occur, commonest first."""
-    counts = column.value_counts()
+    counts = column.value_counts().head(MOST_CLASSES + 1)
     named = {
         key_of(label) if kind_of(column) == "number" else str(label): int(count)
         for label, count in counts[counts > 0].items()
@@ -55,8 +56,8 @@ def suggest_target(table: Table) -> str:
 
 def has_label(column: Column, label: str) -> Bools:
     codes, values = pd.factorize(column)
-    wanted = [place for place, value in enumerate(values) if key_of(value) == key_of(label)]
-    return np.isin(codes, wanted)
+    keys = keys_of([str(value) for value in values]).to_numpy(zero_copy_only=False)
+    return np.isin(codes, np.flatnonzero(keys == key_of(label)))
 
 
 def is_labelled(column: Column) -> Bools:
@@ -70,6 +71,10 @@ def read_outcome(column: Column, positive: str | None) -> Outcome:
         found = "".join(f"all {count:,} rows are '{label}'" for label, count in counts.items())
         raise InputError(
             f"The target '{column.name}' needs two classes, but {found or 'it is empty'}."
+        )
+    if len(counts) > MOST_CLASSES:
+        raise InputError(
+            f"The target '{column.name}' has over {MOST_CLASSES:,} values, so it is not an outcome with classes."
         )
     if positive is None:
         if len(counts) > 2:

@@ -1,8 +1,5 @@
-"""Seeded simulations with known truth: `python tests/benchmarks/simulations.py [NAME]...`."""
+"""Seeded simulations with known truth."""
 
-import os
-import sys
-import tempfile
 from collections import Counter
 
 import numpy as np
@@ -200,11 +197,3 @@ def policies(count=60):
     ]
     found = {case: pd.DataFrame(runs(policy_run, count, *case)).mean() for case in cases}
     print(pd.DataFrame(found).T.round(3).to_string())
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as os.environ["CUTLINE_HOME"]:
-        for simulation in (honest_cost, verdicts, audit, policies):
-            if simulation.__name__ in sys.argv[1:] or not sys.argv[1:]:
-                print(f"\n{simulation.__name__}")
-                simulation()

@@ -1,7 +1,13 @@
 """Several people on one server."""
 
-import os
-import sys
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from joserfc import jwt
+from joserfc.jwk import RSAKey
 
 from support import (
     HOSTILE,
@@ -12,7 +18,6 @@ from support import (
     enter,
     free_port,
     headline,
-    running,
     section,
     serving,
     settle,
@@ -93,31 +98,62 @@ def test_text_from_a_file_stays_text_everywhere(server, open_page, tmp_path):
     assert HOSTILE[2] in report.inner_text("body")
 
 
+class Provider(BaseHTTPRequestHandler):
+    """The least that an OIDC provider can be. It signs everyone in; the code carries the nonce."""
+
+    key = RSAKey.generate_key(2048, auto_kid=True)
+
+    def reply(self, document, status=200, **headers):
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(json.dumps(document).encode())
+
+    def do_GET(self):
+        here, query = f"http://{self.headers['Host']}", dict(parse_qsl(urlsplit(self.path).query))
+        if query:
+            back = urlencode({"code": query["nonce"], "state": query["state"]})
+            return self.reply({}, 302, Location=f"{query['redirect_uri']}?{back}")
+        endpoints = dict.fromkeys(
+            ("issuer", "authorization_endpoint", "token_endpoint", "jwks_uri"), here
+        )
+        return self.reply(endpoints | {"keys": [self.key.as_dict(private=False)]})
+
+    def do_POST(self):
+        form, now = (
+            dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode())),
+            int(time.time()),
+        )
+        claims = {
+            "iss": f"http://{self.headers['Host']}",
+            "sub": "analyst",
+            "aud": "id",
+            "iat": now,
+            "exp": now + 600,
+            "nonce": form["code"],
+        }
+        token = jwt.encode({"alg": "RS256", "kid": self.key.kid}, claims, self.key)
+        self.reply({"access_token": "a", "token_type": "Bearer", "id_token": token})
+
+
 def test_oidc_sign_in_guards_the_pages_and_the_downloads(browser, tmp_path):
-    provider, port = free_port(), free_port()
+    provider, port = ThreadingHTTPServer(("127.0.0.1", 0), Provider), free_port()
+    threading.Thread(target=provider.serve_forever, daemon=True).start()
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit/secrets.toml").write_text(
-        f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"x" * 40}"\n'
-        f'client_id = "id"\nclient_secret = "secret"\nserver_metadata_url = "http://127.0.0.1:{provider}/.well-known/openid-configuration"\n'
+        f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\n'
+        f'cookie_secret = "{"x" * 40}"\nclient_id = "id"\nclient_secret = "secret"\n'
+        f'server_metadata_url = "http://127.0.0.1:{provider.server_port}/"\n'
     )
-    options = {"env": os.environ | {"AUTHLIB_INSECURE_TRANSPORT": "1"}, "cwd": tmp_path}
-    mock = [sys.executable, "-m", "oidc_provider_mock", "--port", str(provider)]
-    with (
-        running(mock, provider, "/", **options),
-        serving(port=port, **options) as server,
-        browser.new_context() as context,
-    ):
-        context.route(
-            lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort()
-        )
+    with serving(port=port, cwd=tmp_path) as server, browser.new_context() as context:
         page = context.new_page()
         page.goto(server.url)
         settle(page)
         assert "saves about" not in text_of(page)
         assert context.request.get(f"{server.url}/media/anything.csv").status == 401
         page.get_by_role("button", name="Sign in").click()
-        page.locator("input[name=sub]").first.fill("analyst")
-        page.get_by_role("button", name="Authorize").first.click()
         page.get_by_text("saves about").first.wait_for()
         section(page, "Report and share")
         assert "threshold" in download(page, "Every threshold as CSV").read_text()
+    provider.shutdown()

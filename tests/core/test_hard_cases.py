@@ -70,7 +70,7 @@ def test_label_spellings(no, yes):
 
 
 def test_a_target_with_three_values():
-    with pytest.raises(InputError, match="3 values.*--positive"):
+    with pytest.raises(InputError, match=r"3 values.*--positive"):
         Study(table(), target="kind").fit()
     assert Study(table(), target="kind", positive="B").data.positives == (table().kind == "b").sum()
 
@@ -98,7 +98,7 @@ def test_scores_in_other_units(rescale):
 
 def test_scores_where_lower_is_riskier():
     y, scores = scored()
-    with pytest.raises(InputError, match="lower scores go with.*--lower-is-riskier"):
+    with pytest.raises(InputError, match=r"lower scores go with.*--lower-is-riskier"):
         Study.from_scores(y, 850 - scores).decide(COSTS)
     study = Study.from_scores(y, 850 - scores, lower_is_riskier=True)
     flipped, plain = study.decide(COSTS), Study.from_scores(y, scores).decide(COSTS)
@@ -138,7 +138,7 @@ def test_one_class_and_a_fold_with_no_positive():
         Study(table().assign(y="no"), target="y").fit()
     with pytest.raises(InputError, match="3 positive rows and 597 negative"):
         Study(table().assign(y=lambda f: f.index < 3), target="y").fit()
-    with pytest.raises(InputError, match="has 0 positives among .* too few groups"):
+    with pytest.raises(InputError, match=r"has 0 positives among .* too few groups"):
         Study(
             table().assign(y=lambda f: f.index < 40, shop=lambda f: f.index // 20),
             target="y",

@@ -85,6 +85,13 @@ def test_a_number_column_stays_numeric_and_the_loss_is_counted(cell):
     assert f"1 cell with no number, such as '{cell}'" in read.notes[0]
 
 
+def test_spellings_of_one_category_are_merged():
+    cells = ["Zürich", "Zürich", " ZÜRICH", "Zu\u0308rich", "Zürich.", "\uff3aürich", "Bern"]
+    read = read_table(pd.DataFrame({"town": cells}))
+    assert read.frame.town.tolist() == ["Zürich"] * 6 + ["Bern"]
+    assert "4 cells matched" in read.notes[0]
+
+
 def test_no_header_and_repeated_names():
     bare = read_table("".join(LINES).encode())
     assert (bare.frame.shape, bare.frame.columns[0]) == ((80, 8), "column 1")

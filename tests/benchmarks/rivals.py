@@ -1,0 +1,186 @@
+"""Cutline beside the best alternative for each job, in one run."""
+
+import json
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+from benchmarks.timing import COSTS, FOLDER, fresh_home, numeric, seconds, timed, written
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from cutline.core import Costs, Curve
+from support import CUTLINE, SHARED, chromium, free_port, running, scored, serving, settle
+
+PANDAS_APPLY = """
+import sys, joblib, pandas
+model, frame = joblib.load(sys.argv[1]), pandas.read_csv(sys.argv[2])
+frame["score"] = model.predict_proba(frame.drop(columns="y"))[:, 1]
+frame.assign(risk=frame.score, flagged=(frame.score >= 0.03) * 1).to_csv(sys.argv[3], index=False)
+"""
+PLAIN_PAGE = """
+import numpy as np, plotly.express as px, streamlit as st
+from sklearn.metrics import confusion_matrix
+@st.cache_resource
+def rows():
+    random = np.random.default_rng(0)
+    return random.random(100_000) < 0.03, random.random(100_000)
+y, score = rows()
+miss, grid = st.slider("miss", 1, 100, 30), np.linspace(0.01, 0.95, 200)
+st.plotly_chart(px.line(x=grid, y=[confusion_matrix(y, score >= t).ravel() @ [0, 1, miss, 0] for t in grid]))
+st.text(f"done {miss}")
+"""
+# From the input event to the first task after the frame that shows it.
+MOVE_TO_FRAME = """async (slider) => {
+    const times = [];
+    for (let move = 0; move < 120; move++) {
+        await new Promise((resolve) => setTimeout(resolve, 20 + 17 * Math.random()));
+        const start = performance.now();
+        slider.value = 0.2 + 0.6 * Math.random();
+        slider.dispatchEvent(new Event("input"));
+        await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+        times.push(performance.now() - start);
+    }
+    return times.sort((a, b) => a - b)[60];
+}"""
+
+
+def optimum():
+    import sympy
+    from empulse.metrics import CostMatrix, Metric, MinCost
+
+    y, scores = scored(rows=10**6, rate=0.03)
+    miss, alarm = sympy.symbols("miss alarm")
+    metric, labels, curve = (
+        Metric(CostMatrix().add_fn_cost(miss).add_fp_cost(alarm), MinCost()),
+        y.astype(int),
+        Curve.of(y, scores),
+    )
+    flags = scores >= metric.optimal_threshold(labels, scores, miss=30, alarm=1)
+    theirs = seconds(lambda: metric.optimal_threshold(labels, scores, miss=30, alarm=1), 15)
+    first, later = (
+        seconds(lambda: Curve.of(labels, scores).best(Costs(30, 1)), 15),
+        seconds(lambda: curve.best(Costs(47, 1)), 15),
+    )
+    print(
+        f"Cost: empulse {30 * (y & ~flags).sum() + (~y & flags).sum()}, Cutline {curve.best(Costs(30, 1)).cost:.0f}"
+    )
+    print(
+        f"empulse {1e3 * theirs:.0f} ms; first {1e3 * first:.0f} ms ({theirs / first:.1f}x); later {1e3 * later:.2f} ms ({theirs / later:.0f}x)"
+    )
+
+
+def _beside_the_notebook(title, path, model, strategies=()):
+    options = ["--model", model, *(word for name in strategies for word in ("--strategy", name))]
+    fresh_home()
+    theirs = timed(sys.executable, SHARED / "bench/notebook_baseline.py", "compare", path, *options)
+    ours = timed(CUTLINE, "compare", path, "--target", "y", "--json", *options)
+    areas = [
+        {row["strategy"]: row["pr_auc"] for row in json.loads(run.output)["results"]}
+        for run in (theirs, ours)
+    ]
+    gap = max(abs(areas[0][name] - areas[1][name]) for name in areas[0])
+    print(
+        f"{title}, {model}: notebook {theirs.seconds:.1f} s, Cutline {ours.seconds:.1f} s ({theirs.seconds / ours.seconds:.1f}x), {ours.gigabytes:.1f} GB, largest PR-AUC gap {gap:.5f}"
+    )
+
+
+def compare():
+    _beside_the_notebook("30,000 x 12", numeric(30_000), "logistic")
+    _beside_the_notebook("30,000 x 12", numeric(30_000), "boosting")
+    _beside_the_notebook(
+        "1M x 12",
+        numeric(10**6),
+        "logistic",
+        ["none", "class_weight", "random_under", "random_over", "smote"],
+    )
+
+
+def compare_shapes():
+    _beside_the_notebook("3,000 x 12", numeric(3_000), "logistic")
+    _beside_the_notebook("30,000 x 40", numeric(30_000, 40), "logistic")
+    bank = pd.read_csv(SHARED / "data/bank-full.csv", sep=";")
+    # The baseline takes numbers only, so both get the same one-hot table.
+    encoded = pd.get_dummies(bank.drop(columns="y"), dtype=int).assign(y=(bank.y == "yes") * 1)
+    _beside_the_notebook("bank-full.csv", written(encoded, "bank.csv"), "logistic")
+
+
+def apply():
+    past, new, out = numeric(30_000), numeric(10**6), FOLDER / "out.csv"
+    frame = pd.read_csv(past)
+    for name, model in (
+        ("boosting", HistGradientBoostingClassifier(random_state=42)),
+        ("logistic", LogisticRegression()),
+    ):
+        joblib.dump(
+            make_pipeline(StandardScaler(), model).fit(frame.drop(columns="y"), frame.y),
+            FOLDER / "model",
+        )
+        timed(CUTLINE, "export", past, *COSTS, "--model", name, "--out", FOLDER / "policy")
+        theirs, ours = (
+            timed(sys.executable, "-c", PANDAS_APPLY, FOLDER / "model", new, out),
+            timed(CUTLINE, "apply", FOLDER / "policy", new, "--out", out),
+        )
+        print(
+            f"1M rows, {name}: pandas {theirs.seconds:.1f} s, Cutline {ours.seconds:.1f} s ({theirs.seconds / ours.seconds:.1f}x), {ours.gigabytes:.2f} GB"
+        )
+    header, _, body = new.read_bytes().partition(b"\n")
+    with (long := FOLDER / "long.csv").open("wb") as stream:
+        stream.writelines([header + b"\n", *[body] * 10])
+    ours = timed(CUTLINE, "apply", FOLDER / "policy", long, "--out", out)
+    print(f"10M rows, logistic: {ours.seconds:.1f} s, {ours.gigabytes:.2f} GB")
+    long.unlink()
+    out.unlink()
+
+
+def dragging():
+    y, scores = scored(rows=10**6, rate=0.03)
+    path, port = written(pd.DataFrame({"y": y, "score": scores}), "scores.csv"), free_port()
+    (FOLDER / "plain.py").write_text(PLAIN_PAGE)
+    quiet = [
+        "--server.address=127.0.0.1",
+        "--server.headless=true",
+        "--browser.gatherUsageStats=false",
+        "--browser.serverAddress=localhost",
+        "--logger.hideWelcomeMessage=true",
+    ]
+    with chromium() as browser:
+        page = browser.new_page()
+        with running(
+            [
+                sys.executable,
+                "-m",
+                "streamlit",
+                "run",
+                FOLDER / "plain.py",
+                f"--server.port={port}",
+                *quiet,
+            ],
+            port,
+        ) as plain:
+            page.goto(plain.url)
+            page.get_by_text("done 30").wait_for()
+            slider = page.get_by_role("slider")
+            theirs = 1e3 * np.median(
+                [
+                    seconds(
+                        lambda n=n: (
+                            slider.press("ArrowRight"),
+                            page.get_by_text(f"done {n}").wait_for(),
+                        )
+                    )
+                    for n in range(31, 38)
+                ]
+            )
+        with serving(path) as server:
+            page.goto(f'{server.url}/?roles={{"target":"y","score":"score"}}')
+            page.locator(".chart .cost").wait_for(timeout=60_000)
+            settle(page, 1500)
+            for title, selector in (("threshold", ".position"), ("cost", "[data-knob=miss]")):
+                ours = page.locator(selector).evaluate(MOVE_TO_FRAME)
+                print(
+                    f"Moving a {title} at 1M rows: {ours:.1f} ms; a plain page at 100k rows: {theirs:.0f} ms ({theirs / ours:.0f}x)"
+                )
