@@ -13,6 +13,8 @@ from starlette.middleware import Middleware
 from cutline.app.access import Gate
 
 COLLECT_SECONDS = 20
+# Threads that import the same libraries at once can deadlock, so one loads them for all.
+_loaded = threading.Event()
 
 
 def _housekeeping() -> None:
@@ -20,6 +22,11 @@ def _housekeeping() -> None:
 
     Streamlit's own collection after every rerun is off, since it would slow each one.
     """
+    try:
+        for name in ("cutline.app.store", "sklearn.ensemble", "sklearn.linear_model", "imblearn"):
+            import_module(name)
+    finally:
+        _loaded.set()
     import_module("cutline.app.store").warm_up()
     gc.freeze()
     while True:
@@ -35,6 +42,7 @@ async def _lifespan(_: st.App) -> AsyncIterator[None]:
 
 
 def dashboard() -> None:
+    _loaded.wait()
     import_module("cutline.app.dashboard").main()
 
 

@@ -5,9 +5,10 @@ const LEFT = 62, RIGHT = 12, TOP = 10, BOTTOM = 22, HEIGHT = 250;
 const COST_RANGE = 30;
 const panels = new WeakMap();
 
-const whole = (value) => Math.round(value).toLocaleString("en-US");
+const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 }).format;
 const rounded = (value, digits) => Number(value.toPrecision(digits));
 const percent = (share) => `${share < 0.0995 ? rounded(100 * share, 2) : share > 0.99 && share < 1 ? Math.floor(1000 * share) / 10 : Math.round(100 * share)}%`;
+const write = (element, text) => { if (element.textContent !== text) element.textContent = text; };
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 // Cost is linear in each knob, so any setting is a weighted sum of the 0-or-1 corners.
@@ -52,14 +53,20 @@ function sliderScale(knob, largest) {
   };
 }
 
-function chartMarkup(data, view, width) {
-  const { costs, row, best, baseline, asDrawn } = view;
+// The scale stretches only when the cursor would leave it.
+function scales(data, { costs, row, best, baseline, asDrawn }, width) {
   const least = Math.min(...costs), most = Math.max(...costs);
   const reach = Math.max(baseline - least, 0.2 * Math.abs(least), 1e-9);
   const low = least - Math.max(0.15 * reach, asDrawn ? data.noise[best] * 1.1 : 0);
-  const high = Math.max(Math.min(most, least + 3 * reach), costs[row], baseline) + 0.2 * reach;
+  const usual = Math.max(Math.min(most, least + 3 * reach), baseline);
+  const high = (costs[row] > usual ? Math.min(most, least + reach * 3 ** Math.ceil(Math.log((costs[row] - least) / reach) / Math.log(3))) : usual) + 0.2 * reach;
   const x = (place) => (LEFT + place * (width - LEFT - RIGHT)).toFixed(1);
   const y = (cost) => (TOP + Math.min(1, Math.max(-2, (high - cost) / (high - low))) * (HEIGHT - TOP - BOTTOM)).toFixed(1);
+  return { low, high, x, y };
+}
+
+function chartMarkup(data, view, { low, high, x, y }) {
+  const { costs, best, baseline, asDrawn } = view;
   const points = (cost) => data.place.map((place, at) => `${x(place)},${y(cost(at))}`);
   const strip = (kind, from, to) =>
     `<rect class="${kind}" x="${x(from)}" y="${TOP}" width="${Math.max(2, x(to) - x(from))}" height="${HEIGHT - TOP - BOTTOM}"/>`;
@@ -93,8 +100,7 @@ function chartMarkup(data, view, width) {
     `<line class="baseline" x1="${LEFT}" x2="${x(1)}" y1="${y(baseline)}" y2="${y(baseline)}"/>`,
     `<polyline class="cost" points="${points((at) => costs[at]).join(" ")}"/>`,
     `<text class="label" x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(baseline) - 6}" text-anchor="${view.end ? "start" : "end"}">${data.baselineNames[view.end]}</text>`,
-    `<line class="cursor" x1="${x(data.place[row])}" x2="${x(data.place[row])}" y1="${TOP}" y2="${HEIGHT - BOTTOM}"/>`,
-    dot("cursor", row, 8), dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", best, 5.5),
+    dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", best, 5.5),
   );
   return parts.join("");
 }
@@ -128,7 +134,11 @@ class Panel {
       this.release();
     };
     for (const button of root.querySelectorAll("[data-jump]")) button.onclick = () => this.jump(button.dataset.jump);
-    new ResizeObserver(() => this.data && this.draw()).observe(chart);
+    this.width = 600;
+    new ResizeObserver(() => {
+      this.width = Math.max(chart.clientWidth, 200);
+      if (this.data) this.draw();
+    }).observe(chart);
   }
 
   // An answer to an earlier release must not pull the controls out of the user's hand.
@@ -139,7 +149,7 @@ class Panel {
     this.data = data;
     this.values = data.knobs.map((knob) => knob.value);
     this.chosen = data.fixed ? data.marks.chosen : null;
-    this.asked = undefined;
+    this.asked = this.picture = undefined;
     if (names !== this.names) knobs.replaceChildren(...data.knobs.map((knob, place) => this.knob(knob, place)));
     this.names = names;
     this.find("[data-jump=half]").hidden = data.marks.half === undefined;
@@ -212,8 +222,12 @@ class Panel {
     const asDrawn = data.knobs.every((knob, place) => knob.drawnAt === values[place]);
     const baseline = costs[end ? last : 0], saving = baseline - costs[row];
     this.view = { costs, row, best, end, baseline, asDrawn };
-    const chart = this.find(".chart");
-    chart.innerHTML = chartMarkup(data, this.view, Math.max(chart.clientWidth, 200));
+    // Moving the threshold only shifts the cursor, which the browser does without repainting.
+    const scale = scales(data, this.view, this.width), picture = [...values, this.width, scale.high].join();
+    if (picture !== this.picture) this.find(".chart").innerHTML = chartMarkup(data, this.view, scale);
+    this.picture = picture;
+    this.find(".cursor").style.translate = `${scale.x(data.place[row])}px`;
+    this.find(".cursor i").style.translate = `0 ${scale.y(costs[row])}px`;
 
     const caught = Math.round(data.caught[row]), alarms = Math.round(data.alarms[row]);
     const counts = {
@@ -228,15 +242,16 @@ class Panel {
       basis: `Counted ${data.span}, with hindsight: near the lowest point this is optimistic.`,
       warning: data.allowed[row] ? "" : "This is outside your limits.",
     };
-    for (const element of this.root.querySelectorAll("[data-show]")) element.textContent = shown[element.dataset.show];
+    for (const element of this.root.querySelectorAll("[data-show]")) write(element, shown[element.dataset.show]);
     for (const [name, count] of Object.entries(counts)) this.find(`.bar .${name}`).style.flex = `${count} 0 0`;
     for (const button of this.root.querySelectorAll("[data-jump]")) {
       button.ariaPressed = row === (button.dataset.jump === "best" ? best : data.marks[button.dataset.jump]);
     }
-    this.find(".key").textContent = asDrawn
+    const key = asDrawn
       ? "Blue band: the likely range of the cost. Green strip: as good as the best, within noise."
         + (data.allowed.includes(0) ? " Grey: outside your limits." : "")
       : "The likely ranges were worked out for other costs, so are hidden.";
+    write(this.find(".key"), key);
     const position = this.find(".position");
     if (!(this.held && position.matches(":active"))) position.value = data.place[row];
     position.ariaValueText = `${shown.flagged} ${shown.flaggedNote}`;

@@ -10,7 +10,7 @@ from cutline.core.decision.curve import Curve
 from cutline.core.decision.uncertainty import standard_error
 from cutline.core.evaluation.areas import roc_area, roc_auc
 from cutline.core.fitting import workers
-from cutline.core.fitting.engine import Engine, Job
+from cutline.core.fitting.engine import Engine, Job, can_share_a_process
 from cutline.core.fitting.features import Design, Feature
 from cutline.core.fitting.pipeline import Trainer
 from cutline.core.fitting.splits import FOLDS, Split
@@ -69,7 +69,15 @@ def reliance(
     ]
     tasks = [(design, split, fold, job, sampling, places) for fold in range(FOLDS - 3, FOLDS)]
     whole, *without = np.mean(
-        list(workers.run(_areas, tasks, Engine(design, split).seconds([job]))), axis=0
+        list(
+            workers.run(
+                _areas,
+                tasks,
+                Engine(design, split).seconds([job]),
+                threads=can_share_a_process([job]),
+            )
+        ),
+        axis=0,
     )
     losses = {
         name: float((whole - area) / max(whole - 0.5, 0.1))

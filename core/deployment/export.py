@@ -16,7 +16,7 @@ from cutline.core.deployment.storage import probe
 from cutline.core.evaluation.risk_maps import Isotonic, reweighted
 from cutline.core.fitting import workers
 from cutline.core.fitting.cache import LIBRARIES
-from cutline.core.fitting.engine import Job
+from cutline.core.fitting.engine import Job, can_share_a_process
 from cutline.core.fitting.features import Design
 from cutline.core.fitting.pipeline import Pipeline, Trainer
 from cutline.core.fitting.splits import FOLDS, Split
@@ -123,7 +123,9 @@ def _refitted(study: "Study", progress: Progress) -> tuple[Scorer, object]:
     ]
     results = []
     progress(0.0, "Refitting on all rows")
-    for result in workers.run(_fit_and_score, tasks, engine.seconds([job])):
+    for result in workers.run(
+        _fit_and_score, tasks, engine.seconds([job]), threads=can_share_a_process([job])
+    ):
         results.append(result)
         progress(len(results) / len(tasks), "Refitting on all rows")
     pipeline, final = next((pipeline, scores) for pipeline, scores in results if pipeline)

@@ -18,6 +18,7 @@ class Model:
     options: Mapping[str, Any] = field(default_factory=dict)
     effort: float = 1.0
     takes_strategies: bool = True
+    releases_gil: bool = False
 
     def build(self, seed: int, independent_rows: bool) -> Any:
         """`estimator` is an import path, or the user's own estimator."""
@@ -32,7 +33,11 @@ class Model:
 
 MODELS = {
     "logistic": Model(
-        "Logistic regression", "sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, 0.04
+        "Logistic regression",
+        "sklearn.linear_model.LogisticRegression",
+        {"max_iter": 1000},
+        0.04,
+        releases_gil=True,
     ),
     "forest": Model(
         "Random forest", "sklearn.ensemble.RandomForestClassifier", {"min_samples_leaf": 3}, 25

@@ -9,6 +9,7 @@ from cutline.core.fitting.splits import FOLDS, Split
 
 MOST_ONE_HOT = 40
 PRIOR_EVENTS = 2.0
+MEDIAN_SAMPLE = 100_000
 
 
 class Scaled(Struct, frozen=True, tag=True):
@@ -24,7 +25,9 @@ class Scaled(Struct, frozen=True, tag=True):
     def fit(cls, values: Floats) -> "Scaled":
         blank = np.isnan(values)
         present = values[~blank] if blank.any() else values
-        fill = float(np.median(present)) if len(present) else 0.0
+        fill = (
+            float(np.median(present[:: 1 + len(present) // MEDIAN_SAMPLE])) if len(present) else 0.0
+        )
         filled = np.where(blank, fill, values) if blank.any() else values
         two_valued = len(np.unique(present[:1000])) <= 2 and len(np.unique(present)) <= 2
         scale = float(filled.std()) if np.ptp(filled) else 1.0

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, fields, replace
+from importlib import import_module
 from itertools import groupby
 
 import joblib
 import numpy as np
 import xxhash
 
-from cutline.core.arrays import Floats, Ints
+from cutline.core.arrays import SEED, Floats, Ints
 from cutline.core.errors import InputError
 from cutline.core.fitting import workers
 from cutline.core.fitting.cache import Cache
@@ -131,7 +132,7 @@ class Engine:
         ]
         progress(0.0, f"Fitting, {wait}")
         parts: dict[Job, dict[int, Fit]] = defaultdict(dict)
-        results = workers.run(_fit_fold, tasks, seconds)
+        results = workers.run(_fit_fold, tasks, seconds, threads=can_share_a_process(missing))
         with warnings.catch_warnings(), closing(results):
             warnings.filterwarnings("ignore", ".*tasks .*cancelled", UserWarning)
             for done, (fold, fits) in enumerate(results, start=1):
@@ -173,6 +174,18 @@ class Engine:
 
 
 _CRASHED = "Failed"
+
+
+def can_share_a_process(jobs: Sequence[Job]) -> bool:
+    """If so, their libraries are loaded here, since threads that import at once can deadlock."""
+    if not all(job.model.releases_gil for job in jobs):
+        return False
+    for job in jobs:
+        job.model.build(SEED, independent_rows=True)
+    if any(job.strategy not in ("none", "class_weight") for job in jobs):
+        import_module("imblearn")
+        import_module("cutline.core.fitting.neighbours")
+    return True
 
 
 def _batches(jobs: Sequence[Job]) -> list[list[Job]]:

@@ -12,13 +12,15 @@ SPARE = 3
 SHARDS = 12
 
 
-def _single(points: Floats) -> Floats:
-    return np.ascontiguousarray(points, dtype=np.float32)
+def _search(queries: Floats, points: Floats, count: int) -> Ints:
+    faiss.omp_set_num_threads(1)  # The folds fill the cores already.
+    single = (np.ascontiguousarray(rows, dtype=np.float32) for rows in (queries, points))
+    return np.asarray(faiss.knn(*single, count)[1])
 
 
 def nearest(queries: Floats, points: Floats, count: int) -> Ints:
     """faiss works in single precision, so a few spare candidates are ranked again in double."""
-    found = faiss.knn(_single(queries), _single(points), min(count + SPARE, len(points)))[1]
+    found = _search(queries, points, min(count + SPARE, len(points)))
     distances = np.column_stack([_squared(queries, points[column]) for column in found.T])
     order = np.argsort(distances, axis=1, kind="stable")[:, :count]
     return np.asarray(np.take_along_axis(found, order, axis=1))
@@ -31,7 +33,7 @@ def _squared(first: Floats, second: Floats) -> Floats:
 
 def closest(queries: Floats, points: Floats) -> tuple[Ints, Floats]:
     """The one nearest point and its squared distance, for which faiss has a far faster kernel."""
-    found = faiss.knn(_single(queries), _single(points), 1)[1][:, 0]
+    found = _search(queries, points, 1)[:, 0]
     return found, _squared(queries, points[found])
 
 

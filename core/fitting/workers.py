@@ -4,16 +4,18 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from cutline.core.errors import InputError
 
 Result = TypeVar("Result")
 
-WORTH_PROCESSES_SECONDS = 3.0
+WORTH_THREADS_SECONDS = 1.0
+WORTH_PROCESSES_SECONDS = 4.0
 # Cancelling kills the shared worker processes, so one job uses them at a time.
 _processes = threading.Lock()
 _cluster = threading.local()
@@ -39,28 +41,43 @@ def on_dask(address: str) -> Iterator[None]:
 
 
 def run(
-    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], seconds: float
+    function: Callable[..., Result],
+    tasks: Sequence[tuple[Any, ...]],
+    seconds: float,
+    *,
+    threads: bool = False,
 ) -> Generator[Result]:
-    """Results in the order they finish. Small jobs end sooner than processes would start."""
+    """Results in the order they finish. A small job ends sooner than processes would start.
+
+    `threads` says that the tasks spend their time outside Python, and so can share one process.
+    """
     calls = [joblib.delayed(on_one_thread)(function, *task) for task in tasks]
-    parallel = joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator_unordered")
+    options = {"n_jobs": -1, "batch_size": 1, "return_as": "generator_unordered"}
     if getattr(_cluster, "active", False):
-        yield from parallel(calls)
-    elif seconds < WORTH_PROCESSES_SECONDS or len(tasks) < 2:
+        yield from joblib.Parallel(**options)(calls)
+    elif threads and seconds > WORTH_THREADS_SECONDS:
+        with _thread_pools().limit(limits=1):  # BLAS has one limit for the whole process.
+            yield from joblib.Parallel(**options, backend="threading")(calls)
+    elif seconds < WORTH_PROCESSES_SECONDS:
         yield from (on_one_thread(function, *task) for task in tasks)
     else:
         try:
             with _processes:
-                yield from parallel(calls)
+                yield from joblib.Parallel(**options)(calls)
         except BrokenExecutor as error:
             raise InputError(
                 "A worker process died while fitting, most likely for lack of memory. Finished results are cached."
             ) from error
 
 
-def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Tasks fill the cores already, and spinning OpenMP threads stall on a busy machine."""
+@cache
+def _thread_pools() -> Any:
     import sklearn  # noqa: F401  A limit reaches only the libraries that are loaded.
 
-    with threadpool_limits(1):
+    return ThreadpoolController()
+
+
+def on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Tasks fill the cores already, and spinning OpenMP threads stall on a busy machine."""
+    with _thread_pools().limit(limits=1):
         return function(*arguments)

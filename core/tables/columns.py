@@ -33,7 +33,7 @@ def kind_of(column: Column) -> Kind:
 def keys_of(labels: Iterable[str]) -> pa.Array:
     """What two spellings of one value share: ' Yes', 'yes' and 'yes.', or 1 and 1.0."""
     text = numbers.tidy(pa.array(labels, pa.string()))
-    return pc.replace_substring_regex(text, r"^(-?\d+)\.0*$|(\pL)\.$", r"\1\2")
+    return pc.replace_substring_regex(text, r"^(-?\d+)\.0*$|([^\d\s.])\.$", r"\1\2")
 
 
 def key_of(label: object) -> str:
@@ -161,7 +161,7 @@ def _filled_sample(column: pa.Array) -> pa.Array:
 
 
 def _guess_kind(sample: pa.Array, spelling: numbers.Spelling) -> Kind:
-    if dates.share(sample) >= MOSTLY:
+    if numbers.plain(sample) is None and dates.share(sample) >= MOSTLY:
         return "date"
     # Long digit strings, such as card numbers, would merge as floats.
     if spelling.share < MOSTLY or pc.any(pc.match_substring_regex(sample, r"^\d{16,}$")).as_py():

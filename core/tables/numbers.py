@@ -16,7 +16,7 @@ _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|inr|cad|aud|sek|nok|dkk|pl
 _PARTS = (
     rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<currency>(?:{_CURRENCY})?)(?P<late_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[+-]?\d+)?) ?"
-    r"(?P<unit>(?:%|\p{Sc}|[\pL°][\pL/°.]{0,9})?)\)?$"
+    r"(?P<unit>(?:%|\p{Sc}|[a-zμ°][a-z/°.]{0,9})?)\)?$"
 )
 _VALID = {
     ".": r"^(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?(?:e[+-]?\d+)?$",
@@ -59,6 +59,11 @@ class Spelling:
     @classmethod
     def of(cls, sample: pa.Array) -> "Spelling":
         """`marks` are the decimal marks that read the most cells of a tidy, non-blank sample."""
+        if len(sample) and plain(sample) is not None:
+            if not pc.any(pc.match_substring(sample, ".")).as_py():
+                return cls(1.0, frozenset(_VALID), None)
+            if pc.any(pc.match_substring_regex(sample, r"\.(\d\d?|\d{4,})$")).as_py():
+                return cls(1.0, frozenset("."), None)
         read = {mark: parse(sample, mark) for mark in _VALID}
         counts = {mark: int(np.isfinite(values).sum()) for mark, values in read.items()}
         most = max(counts.values())
