@@ -34,8 +34,10 @@ HEADERS = {
 }
 SIGN_IN = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Cutline</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
-<form method="post" style="font:1rem system-ui;max-width:20rem;margin:20vh auto;display:grid;gap:.6rem">
-<h1>Cutline</h1><label for="token">{}</label><input id="token" name="token" type="password" autofocus>
+<form method="post"
+ style="font:1rem system-ui;max-width:20rem;margin:20vh auto;display:grid;gap:.6rem">
+<h1>Cutline</h1><label for="token">{}</label>
+<input id="token" name="token" type="password" autofocus>
 <button>Sign in</button></form></html>"""
 
 # Browsers whose user the dashboard has seen signed in through OIDC.

@@ -131,7 +131,7 @@ def _fitting(parser: Parser, *, several: bool = False) -> None:
 def build_parser() -> Parser:
     parser = Parser(
         prog="cutline",
-        description="Where to draw the line on a rare-event score. With no command, opens the dashboard.",
+        description="Where to draw the line on a rare-event score. Alone, opens the dashboard.",
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 

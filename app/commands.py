@@ -191,7 +191,8 @@ def compare(given: Namespace) -> None:
 def audit(given: Namespace) -> None:
     question = arguments.optional_question(given)
     with _studying(given) as (study, progress):
-        findings = study.audit(question and study.fit(progress).decide(question), progress=progress)
+        decision = study.check(question).fit(progress).decide(question) if question else None
+        findings = study.audit(decision, progress=progress)
         impacts = [
             {"check": finding.check, "columns": ", ".join(finding.columns), **vars(side)}
             for finding in (findings if given.impact else ())

@@ -1,4 +1,4 @@
-"""Users' text stays text. Everything that Streamlit or Plotly would interpret passes through here."""
+"""Users' text stays text. Whatever Streamlit or Plotly would interpret passes through here."""
 
 import html
 import re

@@ -103,7 +103,8 @@ def _from_address(address: dict[str, str]) -> Session:
         elif "data" in address:
             if (source := store.find(address["data"])) is None:
                 raise InputError(
-                    "That upload is no longer on the server. Upload it again, and save it as a study to keep it."
+                    "That upload is no longer on the server. Upload it again, and save it as a "
+                    "study to keep it."
                 )
             session.open(source)
         for part in structs.fields(Choices):

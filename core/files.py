@@ -86,5 +86,6 @@ def check_format(members: Mapping[str, bytes], kind: str, version: int) -> None:
         raise InputError(f"This is not a Cutline {kind}.")
     if found != str(version):
         raise InputError(
-            f"This {kind} has format version {found[:10]}, and this Cutline reads {version}. Upgrade Cutline."
+            f"This {kind} has format version {found[:10]}, and this Cutline reads {version}. "
+            "Upgrade Cutline."
         )

@@ -36,7 +36,8 @@ SAMPLES = {
     ),
     "screening": Sample(
         "Disease screening (synthetic)",
-        "Only about 40 of 1,500 people have the disease, so every figure is uncertain. A scan costs "
+        "Only about 40 of 1,500 people have the disease, so every figure is uncertain. A scan "
+        "costs "
         "$300; a missed case costs $20,000, and an early scan averts that half the time.",
         _HERE / "synthetic_screening.csv",
         "disease",

@@ -1,4 +1,4 @@
-"""Write the synthetic samples: `python -m cutline.data.generate`. No row describes a real person."""
+"""Write the synthetic samples: `python -m cutline.data.generate`."""
 
 from pathlib import Path
 

@@ -33,9 +33,7 @@ def _titles(results: Sequence[Result]) -> list[str]:
 
 def forest(results: Sequence[Result]) -> go.Figure:
     results = [result for result in results if result.difference]
-    drawn, names = rows_figure(
-        _titles(results), "Change in PR-AUC from doing nothing", showlegend=True
-    )
+    drawn, names = rows_figure(_titles(results), "Gain in PR-AUC", showlegend=True)
     for verdict, colour in VERDICTS.items():
         rows = [
             (name, r.difference)

@@ -23,7 +23,7 @@ def saving_map(grid: pd.DataFrame, scale: float) -> go.Figure:
     )
     drawn = figure("A miss loses this many times what a false alarm does", "Base rate", 380)
     drawn.add_heatmap(
-        x=[number(ratio) for ratio in saving.columns],
+        x=[number(float(ratio)) for ratio in saving.columns],
         y=[percent(rate) for rate in saving.index],
         z=saving * scale,
         text=threshold.map(

@@ -18,6 +18,7 @@ def evidence(shown: Evidence) -> go.Figure:
         marker_color=MODEL,
         text=[number(round(value, 4)) for value in values],
         name="",
+        textposition="outside",
         cliponaxis=False,
     )
     if shown.reference is not None:
@@ -28,7 +29,7 @@ def evidence(shown: Evidence) -> go.Figure:
             annotation_text=shown.reference_name,
             annotation_position="top",
         )
-    return drawn.update_layout(margin_t=22)
+    return drawn.update_layout(margin_t=22, margin_r=50)
 
 
 def timeline(periods: pd.DataFrame, expected_flag_rate: float) -> go.Figure:

@@ -1,5 +1,7 @@
 """The lessons' pictures, sized for a projector. Orange misleads; blue is honest."""
 
+import textwrap
+
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
@@ -7,7 +9,7 @@ from cutline.app.charts.style import BAD, GOOD, KINDS, MODEL, NEUTRAL, figure, l
 from cutline.core.lessons.lesson import Bars, Lines, Picture, Points
 from cutline.core.words import number
 
-HEIGHT = 430
+HEIGHT = 370
 FONT = {"size": 16}
 
 
@@ -24,6 +26,7 @@ def picture(shown: Picture) -> go.Figure:
 
 
 def _bars(shown: Bars) -> go.Figure:
+    count = len(shown.misleading) + len(shown.honest)
     most = max(*shown.misleading.values(), *shown.honest.values())
     drawn = figure(
         shown.measure,
@@ -36,14 +39,15 @@ def _bars(shown: Bars) -> go.Figure:
         text = [number(round(value, 3)) for value in values.values()]
         drawn.add_bar(
             x=list(values.values()),
-            y=list(values),
+            y=["<br>".join(textwrap.wrap(name, 22 if count < 7 else 60)) for name in values],
             orientation="h",
             marker_color=colour,
             text=text,
             textposition="outside",
+            cliponaxis=False,
             name="",
         )
-    return drawn.update_layout(barmode="overlay")
+    return drawn.update_layout(barmode="overlay", margin_r=40)
 
 
 def _lines(shown: Lines) -> go.Figure:

@@ -1,4 +1,4 @@
-"""One colour means one thing everywhere. The hues are Okabe and Ito's, safe for colour blindness."""
+"""One colour means one thing everywhere. The hues follow Okabe and Ito's colour-blind-safe set."""
 
 from typing import Any
 

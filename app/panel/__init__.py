@@ -34,9 +34,11 @@ def panel_data(study: Study, decision: Decision) -> dict[str, Any]:
     scale = wording.scale(curve.rows)
     # Under another base rate the same rows make up other shares.
     ticks = [tick for tick in TICKS if min(tick, 1 - tick) * rows >= 5 or tick in (0, 1)]
+    shown = [None, *(sign * curve.shortest(index) for index in at[1:])]
+    shown[drawn.marks["chosen"]] = decision.shown_threshold
     return {
         "place": along_ranking(tp + fp, rows).round(5).tolist(),
-        "threshold": [None, *(sign * curve.shortest(index) for index in at[1:])],
+        "threshold": shown,
         "exact": [None, *(sign * curve.thresholds[at[1:]]).tolist()],
         "risk": study.risk_at(decision, at).round(6).tolist(),
         "caught": (tp * scale).tolist(),

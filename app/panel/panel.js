@@ -197,7 +197,7 @@ class Panel {
   }
 
   jump(mark) {
-    this.choose(mark === "best" ? this.view.best : this.data.marks[mark]);
+    this.choose(mark === "best" ? this.view.best : this.data.marks[mark], mark === "half" ? 0.5 : undefined);
     this.release();
   }
 
@@ -211,7 +211,9 @@ class Panel {
   }
 
   money(amount) {
-    const size = Math.abs(amount), figure = size >= 99.95 ? whole(size) : String(rounded(Number(size.toFixed(9)), 3));
+    const size = Math.abs(amount);
+    let figure = size >= 99.95 ? whole(size) : String(rounded(Number(size.toFixed(9)), 3));
+    if (this.data.moneyPattern !== "#" && figure.includes(".") && size >= 0.1) figure = size.toFixed(2);
     return (amount < 0 && figure !== "0" ? "-" : "") + this.data.moneyPattern.replace("#", figure);
   }
 

@@ -44,7 +44,10 @@ def show() -> None:
 
 
 def heading(finding: Finding, title: str) -> str:
-    return f"{widgets.MARKS['clear' if finding.handled else finding.severity]} **{title}** · {finding.status}"
+    return (
+        f"{widgets.MARKS['clear' if finding.handled else finding.severity]} **{title}** · "
+        f"{finding.status}"
+    )
 
 
 def _findings(study: Study, findings: list[Finding]) -> None:
@@ -95,10 +98,12 @@ def _actions(study: Study, finding: Finding, key: str) -> None:
         is_wanted = st.toggle(
             "Show what it changes", study.table.frame.size < SMALL_TABLE_CELLS, key=f"impact {key}"
         )
+    if not is_wanted:
+        return
     question = session.question
     with figures:
         try:
-            sides = is_wanted and widgets.in_background(
+            sides = widgets.in_background(
                 ("impact", key, question), lambda _: study.impact(finding, question)
             )
         except InputError as error:
@@ -111,7 +116,8 @@ def _actions(study: Study, finding: Finding, key: str) -> None:
                     side.title,
                     f"{side.roc_auc:.3f}",
                     f"{side.pr_auc:.3f}",
-                    f"{wording.money(side.saving.value * wording.scale(side.rows))} {wording.span(side.rows)}",
+                    f"{wording.money(side.saving.value * wording.scale(side.rows))} "
+                    f"{wording.span(side.rows)}",
                 )
                 for side in sides
                 if side.saving
@@ -123,7 +129,8 @@ def _actions(study: Study, finding: Finding, key: str) -> None:
 
 def _timing(study: Study) -> None:
     st.markdown(
-        "No test can tell *when* a value was written down. Tick every column that is recorded at or "
+        "No test can tell *when* a value was written down. Tick every column that is recorded at "
+        "or "
         "after the outcome: it is left out, and the report says so."
     )
     late, strengths = study.data.roles.known_late, study.setup.strengths

@@ -41,7 +41,8 @@ def show() -> None:
         )
         widgets.chart(charts.reliability(tables, log=log), "Reliability diagram")
         st.caption(
-            "Points on the dashed line mean what they say. Bands are 95% ranges. Each correction is judged on rows it was not fitted on."
+            "Points on the dashed line mean what they say. Bands are 95% ranges. Each correction "
+            "is judged on rows it was not fitted on."
         )
     with right:
         bins = desk.answer(
@@ -70,7 +71,8 @@ def show() -> None:
         ]
         widgets.text_table(pd.DataFrame(rows))
         st.caption(
-            "Brier is miscalibration, less discrimination, plus uncertainty; uncertainty alone is the Brier score of guessing. Perfect risks have intercept 0 and slope 1."
+            "Brier is miscalibration, less discrimination, plus uncertainty; uncertainty alone is "
+            "the Brier score of guessing. Perfect risks have intercept 0 and slope 1."
         )
 
 
@@ -88,11 +90,14 @@ def _in_money(study: Study) -> list[str]:
     if decision.shown_threshold is not None:
         risk = study.risk_at(decision, np.array([decision.index]))[0]
         lines.append(
-            f"The threshold on Decide, {explain.figure(decision.shown_threshold)}, is a risk of {percent(risk)}."
+            f"The threshold on Decide, {explain.figure(decision.shown_threshold)}, is a risk of "
+            f"{percent(risk)}."
         )
     if price := study.calibration.price_of_trusting_scores(decision.problem):
         lines.append(
-            f"Using the textbook threshold on uncorrected scores costs {explain.money(decision, abs(price.value))} "
-            f"{'more' if price.value >= 0 else 'less'} than on corrected ones (the extra cost is likely {explain.money_range(decision, price)})."
+            "Using the textbook threshold on uncorrected scores costs "
+            f"{explain.money(decision, abs(price.value))} "
+            f"{'more' if price.value >= 0 else 'less'} than on corrected ones (the extra cost is "
+            f"likely {explain.money_range(decision, price)})."
         )
     return lines

@@ -1,5 +1,7 @@
 """Decide's settings: how costs are given, the limits, and the words to answer in."""
 
+from functools import partial
+
 import streamlit as st
 from msgspec import structs
 
@@ -13,7 +15,7 @@ from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
 
-FORMS = {ActionCosts: "Plain words", Costs: "Four cells"}
+FORMS: dict[type, str] = {ActionCosts: "Plain words", Costs: "Four cells"}
 ONE_NUMBER = "One number, set beside the chart"
 
 
@@ -42,7 +44,10 @@ def _costs(study: Study) -> None:
         stored=converted,
         options=list(FORMS.values()),
         horizontal=True,
-        help="Four cells are a miss, a false alarm, a catch and a correct pass. A gain is a negative cost.",
+        help=(
+            "Four cells are a miss, a false alarm, a catch and a correct pass. A gain is a "
+            "negative cost."
+        ),
     )
     numeric = [
         name
@@ -55,19 +60,24 @@ def _costs(study: Study) -> None:
             f"The cost of {TITLES[name]} comes from",
             f"question.costs.{name}",
             shown=lambda amount: amount if amount in numeric else ONE_NUMBER,
-            stored=lambda choice, name=name: (
-                (0.0 if name in ("tp", "tn") else 10.0) if choice == ONE_NUMBER else choice
-            ),
+            stored=partial(_amount, name),
             options=[ONE_NUMBER, *numeric],
             help="A column gives each case its own cost, such as its amount.",
         )
     widgets.percent_input(
         "Real base rate (%)",
         "question.base_rate",
-        "Only if the event is rarer or commoner in real life than in this file, as after under-sampling.",
+        "Only if the event is rarer or commoner in real life than in this file, as after "
+        "under-sampling.",
         0.001,
         99.9,
     )
+
+
+def _amount(name: str, choice: str) -> float | str:
+    if choice != ONE_NUMBER:
+        return choice
+    return 0.0 if name in ("tp", "tn") else 10.0
 
 
 def _limits() -> None:

@@ -60,7 +60,8 @@ def _recommendation(study: Study, decision: Decision) -> None:
     )
     if decision.question.costs == store.PLACEHOLDER.costs:
         st.info(
-            "These costs are placeholders. Enter your own beside the chart before you use any figure."
+            "These costs are placeholders. Enter your own beside the chart before you use any "
+            "figure."
         )
     widgets.answer(decision.summary)
     _audit_line(study, decision)
@@ -93,7 +94,7 @@ def _audit_line(study: Study, decision: Decision) -> None:
 
 
 def _panel(study: Study, decision: Decision | None) -> None:
-    """When the costs or limits are refused, the panel stays, so that they can be put right in it."""
+    """When the costs or limits are refused the panel stays, so they can be put right in it."""
     session = current()
     if decision:
         data = session.desk.answer(

@@ -99,7 +99,8 @@ def _exported(study: Study) -> tuple[object, Policy | None]:
             on_click="ignore",
         )
         st.code(
-            "cutline apply cutline.policy new.csv --out scored.csv\ncutline monitor cutline.policy new.csv",
+            "cutline apply cutline.policy new.csv --out scored.csv\ncutline monitor "
+            "cutline.policy new.csv",
             "bash",
             wrap_lines=True,
         )

@@ -6,7 +6,7 @@ from cutline.app import escape, widgets
 from cutline.app.charts.lessons import picture
 from cutline.app.views import tour
 from cutline.core.lessons import LESSONS
-from cutline.core.lessons.lesson import Lesson, Shown
+from cutline.core.lessons.lesson import Lesson, Number, Shown
 
 
 def show() -> None:
@@ -39,16 +39,8 @@ def show() -> None:
     shown = lesson.run(draw, **settings)
     hidden = st.session_state.predict and st.session_state.get("revealed") != lesson.name
     with numbers:
-        st.metric(
-            f":red[Looks like] · {escape.markdown(shown.misleading.label)}",
-            shown.misleading.text,
-            border=True,
-        )
-        st.metric(
-            f":blue[Really] · {escape.markdown(shown.honest.label)}",
-            "?" if hidden else shown.honest.text,
-            border=True,
-        )
+        _number(shown.misleading, "red")
+        _number(shown.honest, "blue", hidden=hidden)
         if draw and not hidden:
             earlier = (
                 lesson.run(each, **settings).honest.text for each in range(max(0, draw - 3), draw)
@@ -67,12 +59,17 @@ def show() -> None:
             _revealed(lesson, shown)
 
 
+def _number(number: Number, colour: str, *, hidden: bool = False) -> None:
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(escape.markdown(number.label))
+        st.header(f":{colour}[{'?' if hidden else escape.markdown(number.text)}]", anchor=False)
+
+
 def _chooser() -> Lesson:
     names = list(LESSONS)
-    asked = st.query_params.get("lesson", st.session_state.get("last_lesson"))
-    name = st.session_state.last_lesson = st.session_state.lesson_choice = (
-        asked if asked in LESSONS else names[0]
-    )
+    asked = str(st.query_params.get("lesson", st.session_state.get("last_lesson")))
+    name = asked if asked in LESSONS else names[0]
+    st.session_state.last_lesson = st.session_state.lesson_choice = name
     st.query_params["lesson"] = name
 
     def go(chosen: str | None = None) -> None:

@@ -68,7 +68,8 @@ def show() -> None:
         pd.DataFrame(rows, columns=["Metric", "This score", "95% range", "No skill", "Meaning"])
     )
     st.caption(
-        "No skill is the model that always says no; for Brier score and log loss it always states the base rate. "
+        "No skill is the model that always says no; for Brier score and log loss it always states "
+        "the base rate. "
         "Recall to accuracy are counted on all scored rows, at the threshold from Decide."
     )
     tp, fp, fn, tn = metrics.confusion(ranking.labels, ranking.flags(decision.index))

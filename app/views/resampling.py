@@ -89,7 +89,8 @@ def _strategies(study: Study, question: Question, top: DeltaGenerator) -> None:
     if seconds > STARTS_UNASKED_SECONDS and plan not in started:
         with top:
             widgets.answer(
-                f"Comparing these {len(jobs) - len(skipped)} set-ups takes about {duration(seconds)}."
+                f"Comparing these {len(jobs) - len(skipped)} set-ups takes about "
+                f"{duration(seconds)}."
             )
         st.button("Start the comparison", type="primary", on_click=started.add, args=(plan,))
         return
@@ -131,7 +132,9 @@ def _ready_scores(study: Study, question: Question, top: DeltaGenerator) -> None
         widgets.answer(
             comparison.summary
             if comparison
-            else "Ready scores cannot be resampled, but other score columns can be set against them."
+            else (
+                "Ready scores cannot be resampled, but other score columns can be set against them."
+            )
         )
     if comparison:
         _results(study, comparison, Sampling())
@@ -150,7 +153,8 @@ def _results(study: Study, comparison: Comparison, sampling: Sampling) -> None:
     if chosen == "Differences":
         widgets.chart(charts.forest(results), "Differences in PR-AUC")
         st.caption(
-            "Paired on the same rows. The 95% ranges are widened for the number tried; one that crosses zero shows nothing."
+            "Paired on the same rows. The 95% ranges are widened for the number tried; one that "
+            "crosses zero shows nothing."
         )
     elif chosen == "PR curves":
         drawn = trade_off(comparison.curves, "recall", "precision", (rate, rate))
@@ -165,12 +169,14 @@ def _results(study: Study, comparison: Comparison, sampling: Sampling) -> None:
             "Rows after resampling",
         )
         st.caption(
-            "The same strategy run on up to 1,500 rows, flattened to two dimensions. Class weights move no row."
+            "The same strategy run on up to 1,500 rows, flattened to two dimensions. Class "
+            "weights move no row."
         )
     else:
         widgets.chart(charts.moved_threshold(results), "Recall at the same flag rate")
         st.caption(
-            "Resampling catches more at 0.5 because it flags more. Where the bars match, a lower threshold does the same with no resampling."
+            "Resampling catches more at 0.5 because it flags more. Where the bars match, a lower "
+            "threshold does the same with no resampling."
         )
     frame = comparison.to_frame()[list(COLUMNS)]
     frame.insert(0, "use", [None if result.pr_auc is None else "Use" for result in results])
@@ -189,7 +195,8 @@ def _results(study: Study, comparison: Comparison, sampling: Sampling) -> None:
         placeholder="",
     )
     widgets.caption(
-        f"The true rate is {rate:.3f}, which is also the PR-AUC of guessing. Costs are over the scored rows, each at its own best threshold. Rows are per fold."
+        f"The true rate is {rate:.3f}, which is also the PR-AUC of guessing. Costs are over the "
+        "scored rows, each at its own best threshold. Rows are per fold."
     )
     widgets.bullets(f"{result.title}: {result.note}" for result in results if result.note)
 

@@ -56,7 +56,8 @@ def show(study: Study, decision: Decision) -> None:
     with left:
         st.markdown("**A report to forward**")
         st.caption(
-            "One file that opens in any browser, offline, with the live chart. It holds no data rows."
+            "One file that opens in any browser, offline, with the live chart. It holds no data "
+            "rows."
         )
         with st.container(horizontal=True):
             st.download_button(
@@ -83,7 +84,8 @@ def save_form() -> None:
     table, choices = session.source.table, session.choices
     st.markdown("**Save and share this study**")
     st.caption(
-        "Keeps the data, roles, audit answers, costs and scenarios. Whoever has the link can open a copy."
+        "Keeps the data, roles, audit answers, costs and scenarios. Whoever has the link can open "
+        "a copy."
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input(

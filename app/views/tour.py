@@ -8,15 +8,18 @@ from cutline.app.session import current
 STOPS = [
     (
         "data",
-        "This is a raw export. Find what was left out, and why: an ID, some repeated rows, and one column that looks innocent.",
+        "This is a raw export. Find what was left out, and why: an ID, some repeated rows, and "
+        "one column that looks innocent.",
     ),
     (
         "audit",
-        "The cancellation reason is filled in only for those who left. Compare the saving with and without it.",
+        "The cancellation reason is filled in only for those who left. Compare the saving with "
+        "and without it.",
     ),
     (
         "metrics",
-        "Without the leak the model is useful, not perfect. Set its accuracy beside that of always saying no.",
+        "Without the leak the model is useful, not perfect. Set its accuracy beside that of "
+        "always saying no.",
     ),
     (
         "resampling",
@@ -24,11 +27,13 @@ STOPS = [
     ),
     (
         "decide",
-        "Drag the line to 0.5 and watch the cost. Then make the offer dearer, and see the best line move.",
+        "Drag the line to 0.5 and watch the cost. Then make the offer dearer, and see the best "
+        "line move.",
     ),
     (
         "decide",
-        "Below the chart, Report and share has one file to forward, with the saving, its range and the audit.",
+        "Below the chart, Report and share has one file to forward, with the saving, its range "
+        "and the audit.",
     ),
 ]
 

@@ -70,7 +70,8 @@ def segments(study: Study, decision: Decision) -> None:
     table = study.segments(decision, column)
     widgets.chart(charts.segments(table, measure, MEASURES[measure]), "The measure by segment")
     st.caption(
-        "Counted on these rows at the threshold. Where two 95% ranges do not overlap, the segments are really treated differently."
+        "Counted on these rows at the threshold. Where two 95% ranges do not overlap, the "
+        "segments are really treated differently."
     )
     shares = {
         name: st.column_config.NumberColumn(

@@ -27,7 +27,8 @@ def advice(positives: int, rows: int) -> list[str]:
         tips.append(
             f"So few positives limit everything: a recall of 70% would be known only as "
             f"{recall.low:.0%} to {recall.high:.0%}. Prefer a simple model, try anomaly detection "
-            "(the isolation forest), collect more labels, or predict a commoner event that comes first."
+            "(the isolation forest), collect more labels, or predict a commoner event that comes "
+            "first."
         )
     tips.append(
         "Is the rarity real? A short label window, outcomes collected for only some cases, or a "

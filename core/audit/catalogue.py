@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from cutline.core.audit import refits, signs
 from cutline.core.audit.finding import Finding
 from cutline.core.progress import Progress
-
-if TYPE_CHECKING:
-    from cutline.core.study import Study
+from cutline.core.stages import Stages
 
 
 @dataclass(frozen=True)
@@ -17,7 +14,7 @@ class Check:
     """A check with no `run` sets defaults, so it has already run by the time there is a study."""
 
     title: str
-    run: "Callable[[Study, Progress], list[Finding]] | None" = None
+    run: Callable[[Stages, Progress], list[Finding]] | None = None
     needs_model: bool = False
     refits: bool = False
 

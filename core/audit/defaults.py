@@ -18,7 +18,7 @@ from cutline.core.tables import identity
 from cutline.core.tables.columns import kind_of
 from cutline.core.tables.dataset import REPEATED_ID, Dataset
 from cutline.core.tables.table import as_numbers
-from cutline.core.words import counted, quoted
+from cutline.core.words import counted
 
 MOST_DATE_TRIALS = 3
 MOST_TRIAL_FEATURES = 25
@@ -41,12 +41,17 @@ def honest_setup(dataset: Dataset) -> Setup:
     roles = dataset.roles
     splits.check_counts(dataset.labels)
     whole_copies = identity.first_copies(dataset.frame)
-    entities = [roles.group] if roles.group else entity_columns(dataset, whole_copies)[:1]
+    entities = [roles.group] if roles.group else entity_columns(dataset, whole_copies)
     group = entities[0] if entities and (roles.split != "stratified" or roles.group) else None
     if roles.split == "group" and not group:
         raise InputError("A group split needs the column that names the entity (--group).")
-    if group and group not in roles.keep:
-        dataset = dataset.without_columns({group: "names an entity, whose rows are kept together"})
+    if group:
+        reasons = dict.fromkeys(entities, "names an entity") | {
+            group: "names an entity, whose rows are kept together"
+        }
+        dataset = dataset.without_columns(
+            {name: why for name, why in reasons.items() if name not in roles.keep}
+        )
 
     dataset, strengths, findings = _without_leaks(dataset)
     trial = _worst_time_trial(dataset, group, strengths)
@@ -91,7 +96,8 @@ def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Fi
             continue
         if roles.score:
             message = (
-                f"The score separates the classes almost perfectly (ROC-AUC {strengths[name]:.3f}). "
+                "The score separates the classes almost perfectly (ROC-AUC "
+                f"{strengths[name]:.3f}). "
                 "Was it made without these rows, and only from what was known beforehand?"
             )
             finding = replace(finding, severity="suspect", message=message)
@@ -170,11 +176,13 @@ def _duplicate_finding(dataset: Dataset, copies: Ints | None, split: Split) -> F
         return Finding("duplicates", "clear", "No row repeats another beyond what chance explains.")
     together = copies is None or bool((split.fold[copies] == split.fold).all())
     parts = [
-        f"{counted(dropped, 'row')} repeated another in full, ID included, and went before the split."
+        f"{counted(dropped, 'row')} repeated another in full, ID included, and were dropped "
+        "before the split."
     ] * bool(dropped)
     if twins:
         parts.append(
-            f"{counted(twins, 'row')} had the same features as an earlier row. They may be different cases, so they stay"
+            f"{counted(twins, 'row')} had the same features as an earlier row. They may be "
+            "different cases, so they stay"
             + (
                 ", in the same fold as their twins."
                 if together
@@ -195,14 +203,17 @@ def _entity_finding(dataset: Dataset, entities: list[str], split: Split) -> Find
         return Finding("entities", "clear", "No customer, patient or other entity seems to recur.")
     count = int(dataset.frame[entities[0]].nunique())
     outcome = {
-        "group": "Each one's rows stay in one fold, so the model is judged on entities that it has never seen.",
-        "time": "Rows are split by time, so the model may meet an entity again, as it would in use.",
+        "group": (
+            "Each one's rows stay in one fold, so the model is judged on entities that it has "
+            "never seen."
+        ),
+        "time": "Rows are split by time, so the model may meet an entity again, as in real use.",
         "stratified": "The folds ignore this, so the model can score well by recognising them.",
     }[split.kind]
     return Finding(
         "entities",
         "suspect",
-        f"{quoted(entities)} names {count:,} entities in {dataset.rows:,} rows. {outcome}",
+        f"'{entities[0]}' names {count:,} entities in {dataset.rows:,} rows. {outcome}",
         tuple(entities),
         Evidence("Count", {"Rows": float(dataset.rows), "Entities": float(count)}),
         handled=split.kind != "stratified",
@@ -219,7 +230,10 @@ def _time_finding(trial: TimeTrial | None, time: str | None) -> list[Finding]:
         0.5,
         "chance",
     )
-    figures = f"ROC-AUC is {trial.shuffled:.2f} with rows shuffled and {trial.forward:.2f} in the order of '{trial.column}'"
+    figures = (
+        f"ROC-AUC is {trial.shuffled:.2f} with rows shuffled and {trial.forward:.2f} in the order "
+        f"of '{trial.column}'"
+    )
     if not trial.flatters:
         return [
             Finding(

@@ -16,15 +16,23 @@ MOST_WITNESSES = 30
 
 
 def entity_columns(dataset: Dataset, first_copies: Ints) -> list[str]:
-    """The finest first. Copies of a row are set aside, or any column would seem to recur."""
-    originals = np.flatnonzero(first_copies == np.arange(dataset.rows))
-    names = [name for name in (*dataset.ids, *dataset.features) if name not in dataset.roles.keep]
-    found = {
-        name: count
-        for name in names
-        if could_be_id(dataset.frame[name]) and (count := _entities(dataset, name, originals))
-    }
-    return sorted(found, key=lambda name: -found[name])
+    """The one to split by comes first: the finest, unless it nests in another small entity, as
+    cards do in customers. Copies of a row are set aside, or any column would seem to recur."""
+    frame, originals = dataset.frame, np.flatnonzero(first_copies == np.arange(dataset.rows))
+    names = (
+        name
+        for name in (*dataset.ids, *dataset.roles.drop, *dataset.features)
+        if could_be_id(frame[name])
+    )
+    found = {name: count for name in names if (count := _entities(dataset, name, originals))}
+    finest_first = sorted(found, key=lambda name: -found[name])
+    owners = [
+        name
+        for name in finest_first[1:]
+        if dataset.rows / found[name] <= SMALL_ENTITY
+        and frame.groupby(finest_first[0], observed=True)[name].nunique().max() == 1
+    ]
+    return list(dict.fromkeys(owners[-1:] + finest_first))
 
 
 def _entities(dataset: Dataset, name: str, rows: Ints) -> int:

@@ -58,5 +58,6 @@ def verdict(findings: list[Finding]) -> tuple[Severity, str]:
         return "certain", f"Do not trust these figures. {open_ones[0].message}"
     return (
         "suspect",
-        f"The audit has {counted(len(open_ones), 'question')} for you before you rely on these figures.{dealt}",
+        f"The audit has {counted(len(open_ones), 'question')} for you before you rely on these "
+        f"figures.{dealt}",
     )

@@ -57,7 +57,9 @@ def _strength(values: Floats, labels: Bools, categorical: bool) -> float:
             for part in (values[~blank], values[~blank & labels])
             if len(part)
         ]
-        values = np.searchsorted(np.unique(np.concatenate(edges)), values, side="right")
+        values = np.searchsorted(np.unique(np.concatenate(edges)), values, side="right").astype(
+            float
+        )
     codes = pd.factorize(np.where(blank, -1, values))[0]
     # Dealing each class round the folds gives every fold the same base rate.
     fold = np.where(labels, labels.cumsum(), (~labels).cumsum()) % 5
@@ -94,7 +96,8 @@ def _leak(
             return Finding(
                 "target_leak",
                 severity,
-                f"Where '{name}' {where}, {events:,} of {count:,} rows are positive, against {percent(rest)} elsewhere. {ending}",
+                f"Where '{name}' {where}, {events:,} of {count:,} rows are positive, against "
+                f"{percent(rest)} elsewhere. {ending}",
                 (name,),
                 Evidence(
                     "Share of rows that are positive",

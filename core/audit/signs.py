@@ -40,7 +40,10 @@ def empty_flags(ranking: Ranking, decision: Decision | None) -> list[Finding]:
             )
         ]
     if ranking.in_unit_range and not ranking.curve.index(0.5):
-        message = "No score reaches 0.5, so the usual threshold would flag nobody. Set it from the costs instead."
+        message = (
+            "No score reaches 0.5, so the usual threshold would flag nobody. Set it from the "
+            "costs instead."
+        )
         return [Finding("empty_flags", "clear" if decision else "suspect", message)]
     return []
 
@@ -74,7 +77,8 @@ def row_order(dataset: Dataset, split: Split) -> Finding:
     return Finding(
         "row_order",
         "suspect",
-        f"Where a row stands in the file predicts the outcome (ROC-AUC {max(strengths.values()):.2f}). "
+        "Where a row stands in the file predicts the outcome (ROC-AUC "
+        f"{max(strengths.values()):.2f}). "
         "If the file is in time order, things changed along the way, and only a time split shows "
         "how the model will do next. If it was merely sorted by outcome, no harm is done.",
         tuple(name for name in telling if name in dataset.ids),
@@ -114,7 +118,8 @@ def already_resampled(dataset: Dataset) -> Finding:
             return Finding(
                 "already_resampled",
                 "suspect",
-                f"{percent(max(shares))} of one class's rows {sign}, against {percent(min(shares))} of the other's. "
+                f"{percent(max(shares))} of one class's rows {sign}, against "
+                f"{percent(min(shares))} of the other's. "
                 "The file seems to have been over-sampled already, which flatters every score and "
                 "distorts the base rate. Use the file as it was before.",
                 evidence=Evidence(
@@ -166,7 +171,10 @@ def fitted_where(fit: Fit, split: Split) -> tuple[Finding, pd.DataFrame]:
         [split.training(fold).sum(), split.validation(fold).sum()] for fold in range(len(ledger))
     ]
     if (fit.ledger[:, [0, 4]] == allowed).all():
-        message = "In every fold, imputing, encoding, scaling and resampling saw the training rows alone, and the scored rows were left as they are."
+        message = (
+            "In every fold, imputing, encoding, scaling and resampling saw the training rows "
+            "alone, and the scored rows were left as they are."
+        )
         return Finding("fitted_where", "clear", message), ledger
     return Finding(
         "fitted_where", "certain", "A fitted step saw other rows than its fold's training rows."

@@ -75,9 +75,10 @@ def time_trial(
 def _within_blocks(scores: Floats, split: splits.Split, design: Design) -> Area:
     """The mean of the blocks' own areas, so that a moving base rate alone is no gap."""
     value, influence = 0.0, np.zeros(len(design.labels))
-    for fold in range(splits.FOLDS):
+    folds = range(1, splits.FOLDS)  # The first has so little to learn from that it is mostly noise.
+    for fold in folds:
         rows = split.validation(fold)
         area = roc_area(Curve.of(design.labels[rows], scores[rows[split.scored]]))
-        value += area.value / splits.FOLDS
-        influence[rows] = area.influence / splits.FOLDS
+        value += area.value / len(folds)
+        influence[rows] = area.influence / len(folds)
     return Area(value, influence)

@@ -68,12 +68,20 @@ class Decision:
     @property
     def threshold(self) -> float | None:
         """In the user's units. None means flag nobody."""
-        return self.at_threshold.threshold
+        asked = self.question.threshold
+        return self.at_threshold.threshold if asked is None or asked == "nobody" else float(asked)
 
     @property
     def shown_threshold(self) -> float | None:
+        """The same with as few digits as still flag the same rows; None if no row is flagged."""
+        if not self.index or self.threshold is None:
+            return None
         ranking = self.problem.ranking
-        return ranking.sign * ranking.curve.shortest(self.index) if self.index else None
+        return min(
+            self.threshold,
+            ranking.sign * ranking.curve.shortest(self.index),
+            key=lambda value: len(repr(value)),
+        )
 
     @property
     def at_half(self) -> Point | None:
@@ -82,9 +90,15 @@ class Decision:
         return self.problem.point(ranking.curve.index(0.5)) if ranking.in_unit_range else None
 
     @property
+    def needs_no_model(self) -> bool:
+        """Whether the operating point is the no-model option itself."""
+        last = len(self.problem.ranking.curve.tp) - 1
+        return self.index == (last if self.baseline == "flag_everyone" else 0)
+
+    @property
     def pays(self) -> bool:
         """Whether it beats, beyond noise, both the no-model option and flagging at random."""
-        return self.saving.low > 0 and self.saving_over_chance.low > 0
+        return min(self.saving.low, self.saving_over_chance.low) > 0 and not self.needs_no_model
 
     @property
     def broken_limits(self) -> list[str]:

@@ -26,7 +26,8 @@ class ExpectedLoss:
         proven = "That is a real gain" if gain.low > 0 else "That has not been shown to be better"
         return (
             "Weighing each case's risk by its own costs honestly costs "
-            f"{money(decision, decision.honest_cost.value)}, which is {money(decision, abs(gain.value))} "
+            f"{money(decision, decision.honest_cost.value)}, which is "
+            f"{money(decision, abs(gain.value))} "
             f"{'less' if gain.value >= 0 else 'more'} than one threshold for all "
             f"(the gain is likely {money_range(decision, gain)}). {proven}."
         )

@@ -41,7 +41,8 @@ def rule(decision: "Decision") -> str:
     side = "more" if decision.problem.ranking.sign > 0 else "less"
     count = point.flagged * wording.scale(decision.rows)
     return (
-        f"{wording.action} the {count:,.0f} {wording.cases} ({percent(point.flagged / decision.rows)}) "
+        f"{wording.action} the {count:,.0f} {wording.cases} "
+        f"({percent(point.flagged / decision.rows)}) "
         f"that score {figure(decision.shown_threshold)} or {side}"
     )
 
@@ -60,12 +61,18 @@ def headline(decision: "Decision") -> str:
     opening = "Your threshold" if decision.fixed else "The model"
     if saving.low > 0:
         return (
-            f"{opening} has not been shown to pay: to {action} {effect}, "
+            f"{opening} has not been shown to pay: if you {action}, that {effect}, "
             "but picking as many at random could do as well."
         )
-    if saving.low == saving.high == 0:
-        return f"{opening} has not been shown to pay: at these costs it does no better than {baseline}."
-    return f"{opening} has not been shown to pay: to {action} {effect} (the saving is likely {likely})."
+    if decision.needs_no_model or saving.low == saving.high == 0:
+        return (
+            f"{opening} has not been shown to pay: at these costs it does no better than "
+            f"{baseline}."
+        )
+    return (
+        f"{opening} has not been shown to pay: if you {action}, that {effect} (the saving is "
+        f"likely {likely})."
+    )
 
 
 def assumptions(question: Question, rows: int) -> str:
@@ -95,7 +102,10 @@ def price(decision: "Decision", extra: Estimate) -> str:
     """Of the limits."""
     if extra.value <= 0:
         return "The limits cost nothing that can be measured."
-    return f"The limits cost about {money(decision, extra.value)} (likely {money_range(decision, extra)})."
+    return (
+        f"The limits cost about {money(decision, extra.value)} (likely "
+        f"{money_range(decision, extra)})."
+    )
 
 
 def as_good(decision: "Decision", first: int, last: int) -> str:
@@ -110,7 +120,10 @@ def as_good(decision: "Decision", first: int, last: int) -> str:
     ]
     if first == last:
         return "No other threshold comes within noise of the best."
-    return f"Any threshold from {ends[0]} to {ends[1]} ({few:,.0f} to {many:,.0f} {wording.cases}) is as good as the best, within noise."
+    return (
+        f"Any threshold from {ends[0]} to {ends[1]} ({few:,.0f} to {many:,.0f} {wording.cases}) "
+        "is as good as the best, within noise."
+    )
 
 
 def caveats(decision: "Decision") -> list[str]:
@@ -121,11 +134,17 @@ def caveats(decision: "Decision") -> list[str]:
             "This threshold was set by hand, so its figures are counted on all rows. If it was "
             "picked by looking at this curve, they are optimistic."
         )
+    if decision.needs_no_model and decision.saving.value:
+        notes.append(
+            "The best choice needs no model. The estimates show what searching for a threshold "
+            "would have come to instead."
+        )
     if broken := decision.broken_limits:
         notes.append(f"This threshold breaks the {' and the '.join(broken)}.")
     if not decision.baseline_meets_limits:
         notes.append(
-            f"No option without a model meets the limits; {BASELINES[decision.baseline]} is shown for comparison."
+            f"No option without a model meets the limits; {BASELINES[decision.baseline]} is shown "
+            "for comparison."
         )
     chance = decision.saving_over_chance
     if decision.pays and chance.value < 0.95 * decision.saving.value:

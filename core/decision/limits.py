@@ -40,7 +40,7 @@ class Limits:
         return self != Limits()
 
     def breaches(self, tp: Array, fp: Array, positives: float, rows: float) -> dict[str, Floats]:
-        """By how much each limit is missed. Flagging nobody raises no false alarm, so is precise."""
+        """By how much each limit is missed. Flagging nobody counts as precise."""
         flagged = tp + fp
         return {
             "capacity": flagged / rows - self.share,

@@ -142,7 +142,7 @@ class Problem:
 
     def row_costs(self, flagged: Bools | bool, *, held_out: bool) -> Floats:
         regret = self._judged_regret if held_out else self._regret
-        return self._perfect + regret * (self.ranking.labels != flagged)
+        return np.asarray(self._perfect + regret * (self.ranking.labels != flagged))
 
     def total(self, amounts: Floats) -> Estimate:
         """A sum over the rows, allowing for one more of the costlier kind of mistake."""

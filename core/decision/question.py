@@ -48,6 +48,8 @@ class Wording(Settings, frozen=True):
 
     def money(self, amount: float, *, exact: bool = False) -> str:
         figure = f"{abs(amount):,.12g}" if exact else number(abs(amount))
+        if self.currency and "." in figure and not exact and abs(amount) >= 0.1:
+            figure = f"{abs(amount):.2f}"
         sign = "-" if amount < 0 else ""
         if self.currency.isalpha():
             return f"{sign}{figure} {self.currency}"

@@ -28,7 +28,8 @@ def side_by_side(ranking: Ranking, scenarios: Sequence[Scenario]) -> pd.DataFram
                 for title, value, likely in explain.evidence(decision)
             }
             row["Figures are"] = (
-                f"{'counted' if decision.fixed else 'honest estimates'} {scenario.question.wording.span(decision.rows)}"
+                f"{'counted' if decision.fixed else 'honest estimates'} "
+                f"{scenario.question.wording.span(decision.rows)}"
             )
         rows.append(row)
     return pd.DataFrame(rows).fillna("")

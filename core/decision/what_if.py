@@ -101,7 +101,7 @@ def more_capacity(decision: Decision) -> pd.DataFrame:
 def net_benefit(
     labels: Bools, risk: Floats, levels: Floats, weights: tuple[float, float] = (1, 1)
 ) -> pd.DataFrame:
-    """Vickers and Elkin's decision curve: catches per case, less false alarms at the risk's odds."""
+    """A decision curve: catches per case, less false alarms at the risk's odds."""
     curve = Curve.of(labels, risk)
     at, odds = [curve.index(level) for level in levels], levels / (1 - levels)
     caught, alarms = curve.tp * weights[0] / curve.rows, curve.fp * weights[1] / curve.rows

@@ -32,7 +32,8 @@ class Tally:
     @property
     def summary(self) -> str:
         parts = [
-            f"Flagged {self.flagged:,} of {counted(self.rows, 'row')} ({percent(self.flagged / self.rows)})."
+            f"Flagged {self.flagged:,} of {counted(self.rows, 'row')} "
+            f"({percent(self.flagged / self.rows)})."
         ]
         parts += [f"{counted(self.unscored, 'row')} had no score, so no flag."] * bool(
             self.unscored

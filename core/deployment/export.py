@@ -130,17 +130,23 @@ def _refitted(study: "Study", progress: Progress) -> tuple[Scorer, object]:
         progress(len(results) / len(tasks), "Refitting on all rows")
     pipeline, final = next((pipeline, scores) for pipeline, scores in results if pipeline)
     folds = np.concatenate([scores for pipeline, scores in results if not pipeline])
-    levels = (1 - np.cos(np.linspace(0, np.pi, 203)[1:-1])) / 2
-    knots, first = np.unique(np.quantile(final, levels), return_index=True)
-    inside = (knots > 0) & (knots < 1)
-    match = Isotonic(
-        (0.0, *knots[inside].tolist(), 1.0),
-        (0.0, *np.quantile(folds, levels)[first][inside].tolist(), 1.0),
-    )
+    match = _quantile_match(final, folds)
     scores = probe(pipeline.estimator, len(pipeline.encoder.discrete))
     return Scorer(
         study.features, pipeline.encoder, match, tuple(scores.tolist())
     ), pipeline.estimator
+
+
+def _quantile_match(final: Floats, folds: Floats) -> Isotonic:
+    """A score that many rows share goes to the middle of the fold scores that it stands for."""
+    levels = (1 - np.cos(np.linspace(0, np.pi, 203)[1:-1])) / 2
+    knots, tie = np.unique(np.quantile(final, levels), return_inverse=True)
+    middles = np.bincount(tie, levels) / np.bincount(tie)
+    inside = (knots > 0) & (knots < 1)
+    return Isotonic(
+        (0.0, *knots[inside].tolist(), 1.0),
+        (0.0, *np.quantile(folds, middles[inside]).tolist(), 1.0),
+    )
 
 
 def _stand_ins(design: Design) -> Floats:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from cutline.core.arrays import Floats, Ints
+from cutline.core.arrays import Array, Floats, Ints
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.question import Costs, Question
 from cutline.core.decision.uncertainty import Estimate
@@ -49,6 +49,7 @@ class Profile(Struct, frozen=True):
     @classmethod
     def of(cls, values: Floats, weights: Floats, *, categorical: bool = False) -> "Profile":
         present = values[~np.isnan(values)]
+        cuts: Array
         if categorical:
             cuts = np.sort(np.argsort(-np.bincount(present.astype(int)), kind="stable")[:BINS])
         else:

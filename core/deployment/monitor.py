@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.audit.finding import Evidence, Finding, worst_first
 from cutline.core.decision.stakes import Stakes, amounts_of, cost_columns
-from cutline.core.decision.uncertainty import Estimate, design_effect, mean, share, total
-from cutline.core.deployment.manifest import Manifest, Profile
+from cutline.core.decision.uncertainty import Estimate, mean, share, total
+from cutline.core.deployment.change import differs, shift
+from cutline.core.deployment.manifest import Manifest
 from cutline.core.deployment.policy import ADDED, Policy, kept_name
 from cutline.core.errors import InputError
 from cutline.core.settings import Reading
@@ -19,10 +19,6 @@ from cutline.core.tables.table import TableLike, match_column, read_table
 from cutline.core.tables.target import class_counts, has_label, is_labelled
 from cutline.core.words import counted, percent, quoted
 
-# About ten tests run on each batch, so each must clear 2.6 standard errors rather than 2.
-WIDER = 1.35
-DRIFT_ALPHA = 0.005
-LEAST_SHIFT = 0.05
 TITLES = {
     "flag_rate": "Share flagged",
     "capacity": "Capacity",
@@ -88,7 +84,7 @@ def monitor(policy: Policy, source: TableLike, reading: Reading | None = None) -
     findings = [
         *_against("flag_rate", flag_rate, manifest.expected.flag_rate),
         *_capacity(manifest, flag_rate, len(flags)),
-        *_drift(manifest, typed, found["score"].to_numpy(), groups),
+        *_drift(manifest, typed, found, groups),
         *_against(
             "base_rate",
             base_rate,
@@ -127,14 +123,6 @@ def _labels(manifest: Manifest, frame: pd.DataFrame) -> tuple[Bools, Bools]:
     return has_label(frame[name], positive), is_labelled(frame[name])
 
 
-def _differs(seen: Estimate, expected: Estimate) -> bool:
-    """Each side brings its own noise, on the side that faces the other."""
-    high, low = (seen, expected) if seen.value > expected.value else (expected, seen)
-    return bool(
-        high.value - low.value > WIDER * np.hypot(high.value - high.low, low.high - low.value)
-    )
-
-
 def _against(
     check: str, seen: Estimate | None, expected: Estimate | None, how: str = ""
 ) -> list[Finding]:
@@ -145,20 +133,26 @@ def _against(
         f"{shown(each.value)} ({shown(each.low)} to {shown(each.high)})"
         for each in (seen, expected)
     ]
-    differs = _differs(seen, expected)
-    message = f"{TITLES[check]}{how}: {told[0]}, {'but' if differs else 'and'} the policy expected {told[1]}."
+    is_off = differs(seen, expected)
+    message = (
+        f"{TITLES[check]}{how}: {told[0]}, {'but' if is_off else 'and'} the policy expected "
+        f"{told[1]}."
+    )
     evidence = Evidence(TITLES[check], {"This batch": seen.value, "Expected": expected.value})
-    return [Finding(check, "suspect" if differs else "clear", message, (), evidence)]
+    return [Finding(check, "suspect" if is_off else "clear", message, (), evidence)]
 
 
 def _capacity(manifest: Manifest, flag_rate: Estimate | None, rows: int) -> list[Finding]:
     room, expected = manifest.limits.share, manifest.expected.flag_rate
     if room >= 1 or flag_rate is None:
         return []
-    message = f"{flag_rate.value * rows:,.0f} cases are flagged, and the capacity for a batch this size is {int(room * rows + 1e-6):,}."
+    message = (
+        f"{flag_rate.value * rows:,.0f} cases are flagged, and the capacity for a batch this size "
+        f"is {int(room * rows + 1e-6):,}."
+    )
     if flag_rate.value <= room:
         return [Finding("capacity", "clear", message)]
-    beyond_noise = _differs(
+    beyond_noise = differs(
         flag_rate,
         expected * (room / expected.value) if expected.value else Estimate(room, room, room),
     )
@@ -171,36 +165,12 @@ def _capacity(manifest: Manifest, flag_rate: Estimate | None, rows: int) -> list
     ]
 
 
-def _shift(
-    profile: Profile, values: Floats, studied: int, groups: Ints | None, tests: int
-) -> tuple[float, bool]:
-    """The population stability index, and whether it is both sizeable and beyond noise."""
-    bins = profile.bins(values)
-    now = np.bincount(bins, minlength=len(profile.shares))
-    counts = np.array([np.array(profile.shares) * studied, now])
-    counts = counts[:, counts.sum(axis=0) > 0]
-    fair = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    # Bins that are nearly empty would let one row pass for a shift.
-    statistic = ((counts - fair) ** 2 / np.maximum(fair, 2)).sum() / design_effect(
-        bins.astype(float), groups
-    )
-    before, after = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
-    index = float((after - before) @ np.log(after / before))
-    return index, bool(
-        index > LEAST_SHIFT and chdtrc(max(counts.shape[1] - 1, 1), statistic) < DRIFT_ALPHA / tests
-    )
-
-
 def _drift(
-    manifest: Manifest, typed: pd.DataFrame, scores: Floats, groups: Ints | None
+    manifest: Manifest, typed: pd.DataFrame, found: pd.DataFrame, groups: Ints | None
 ) -> list[Finding]:
     studied, profiles = manifest.expected.rows, manifest.feature_profiles
-    index, moved = _shift(manifest.score_profile, scores, studied, groups, tests=10)
-    moved &= index > 2 * LEAST_SHIFT  # A refitted model's scores differ a little by themselves.
-    message = f"The scores are spread {'differently from' if moved else 'as in'} the study (stability index {index:.2f})."
-    findings = [Finding("score_drift", "suspect" if moved else "clear", message)]
     shifts = {
-        feature.column: _shift(
+        feature.column: shift(
             profiles[feature.column],
             feature.values(typed[feature.column]),
             studied,
@@ -210,9 +180,16 @@ def _drift(
         for feature in (manifest.scorer.features if manifest.scorer else ())
         if feature.column in profiles
     }
+    ranked = sorted(shifts, key=lambda name: -shifts[name][0])
+    drifted = tuple(name for name in ranked if shifts[name][1])
+    _, moved = shift(manifest.score_profile, found["score"].to_numpy(), studied, groups, tests=3)
+    if manifest.scorer:  # A refitted model's scores differ by themselves, most of all coarse ones.
+        moved &= bool(drifted) or differs(
+            mean(found["risk"].to_numpy(), groups), manifest.expected.mean_risk
+        )
+    message = f"The scores are spread {'differently from' if moved else 'as in'} the study."
+    findings = [Finding("score_drift", "suspect" if moved else "clear", message)]
     if shifts:
-        ranked = sorted(shifts, key=lambda name: -shifts[name][0])
-        drifted = tuple(name for name in ranked if shifts[name][1])
         message = (
             f"{counted(len(drifted), 'column')} shifted since the study: {quoted(drifted)}."
             if drifted
@@ -262,8 +239,10 @@ def _echo(manifest: Manifest, labels: Bools, known: Bools, flags: Bools) -> Find
         return Finding(
             "echo",
             "suspect",
-            "Outcomes seem to be recorded only where the policy raised a flag, so misses cannot show "
-            "and cost, recall and calibration are not judged. Check a random sample of unflagged cases.",
+            "Outcomes seem to be recorded only where the policy raised a flag, so misses cannot "
+            "show "
+            "and cost, recall and calibration are not judged. Check a random sample of unflagged "
+            "cases.",
         )
     return Finding("echo", "clear", "The labels do not merely repeat the flags.")
 
@@ -287,8 +266,11 @@ def _outcomes(
             1 / len(labels)
         )
         findings += _against("cost", cost, expected.cost)
-    off = _differs(total(labels - risk, groups, unseen=1) * (1 / len(labels)), expected.risk_error)
-    message = f"The risks add up to {risk.sum():,.0f} real cases, {'but' if off else 'and'} there were {labels.sum():,}."
+    off = differs(total(labels - risk, groups, unseen=1) * (1 / len(labels)), expected.risk_error)
+    message = (
+        f"The risks add up to {risk.sum():,.0f} real cases, {'but' if off else 'and'} there were "
+        f"{labels.sum():,}."
+    )
     return [*findings, Finding("calibration", "suspect" if off else "clear", message)]
 
 

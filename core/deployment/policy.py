@@ -60,7 +60,8 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             which = f"that score about {rule.cut:.4g} or {'more' if manifest.sign > 0 else 'less'}"
         rate, cost = self.expect(batch)["flag_rate"], self.expect(batch)["cost"]
         return (
-            f"This policy says to {wording.action} {wording.cases} {which}. In the next {batch:,}, expect "
+            f"This policy says to {wording.action} {wording.cases} {which}. In the next "
+            f"{batch:,}, expect "
             f"{rate.low * batch:,.0f} to {rate.high * batch:,.0f} flags and a total cost of "
             f"{wording.money(cost.low)} to {wording.money(cost.high)}."
         )
@@ -91,7 +92,7 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Typist(cells, Reading(), kinds=self.needs).frame(cells, [])
 
     def assess(self, typed: pd.DataFrame) -> pd.DataFrame:
-        """Score, risk, flag and priority of typed rows. A row with no ready score is not flagged."""
+        """Score, risk, flag and priority of typed rows. No ready score means no flag."""
         manifest, rule = self.manifest, self.manifest.rule
         if scorer := manifest.scorer:
             raw = Pipeline(scorer.encoder, self.estimator).scores(matrix(typed, scorer.features))

@@ -29,7 +29,8 @@ def retune(
 ) -> Retuning:
     if manifest.rule.kind != "threshold":
         raise InputError(
-            "This policy flags by expected loss and has no single threshold. Export it again with the new figures."
+            "This policy flags by expected loss and has no single threshold. Export it again with "
+            "the new figures."
         )
     if costs and cost_columns(costs):
         raise InputError(
@@ -61,7 +62,10 @@ def retune(
         summary += f". The present one, {before}, would break the policy's limits."
     else:
         extra = wording.money(1000 * (cost[old] - cost[best]))
-        summary += f". Keeping {before} costs up to about {extra} more per 1,000 {wording.cases} (an optimistic figure, read off the study's curve)."
+        summary += (
+            f". Keeping {before} costs up to about {extra} more per 1,000 {wording.cases} (an "
+            "optimistic figure, read off the study's curve)."
+        )
     if not costs and cost_columns(manifest.question.costs):
         summary += " Cost columns are taken at their averages."
     return Retuning(rate, threshold, cut, float(cost[best]), float(cost[old]), summary)

@@ -81,7 +81,8 @@ def _must_rebuild(manifest: Manifest) -> InputError:
     made, here = manifest.libraries.get("scikit-learn"), version("scikit-learn")
     return InputError(
         f"This policy's model no longer gives the scores that it gave when exported (scikit-learn "
-        f"{made} then, {here} now). Install scikit-learn=={made}, or rebuild it with `cutline export` "
+        f"{made} then, {here} now). Install scikit-learn=={made}, or rebuild it with `cutline "
+        "export` "
         "on the original table; its settings are in policy.json inside the file."
     )
 
@@ -93,7 +94,8 @@ def _estimator(content: bytes, columns: int) -> Any:
     unzipped(content, "policy")  # Refuses an oversized model before skops unpacks it.
     if foreign := set(skops.io.get_untrusted_types(data=content)) - set(TRUSTED):
         raise InputError(
-            f"This policy holds types that Cutline never writes, so it is not used: {sorted(foreign)}."
+            "This policy holds types that Cutline never writes, so it is not used: "
+            f"{sorted(foreign)}."
         )
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         estimator = skops.io.loads(content, trusted=TRUSTED)

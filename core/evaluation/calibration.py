@@ -45,7 +45,9 @@ class Calibration:
     def held_out(self) -> dict[str, Floats]:
         """Each method's risks. The first fold of a time split uses itself, and is never judged."""
         ranking = self.ranking
-        risks = {method: np.empty(len(ranking.labels)) for method in self.methods}
+        risks: dict[str, Floats] = {
+            method: np.empty(len(ranking.labels)) for method in self.methods
+        }
         for fold in range(FOLDS):
             rows = ranking.split.validation(fold)
             known = ranking.split.training(fold) if fold in ranking.judged_folds else rows
@@ -90,13 +92,22 @@ class Calibration:
     def summary(self) -> str:
         rate, title = percent(self.ranking.labels.mean()), METHODS[self.recommended][0].lower()
         if not self.ranking.in_unit_range:
-            return f"These scores are not probabilities, so Cutline turns them into risks with the {title} map."
+            return (
+                "These scores are not probabilities, so Cutline turns them into risks with the "
+                f"{title} map."
+            )
         average = (
             f"they average {percent(self.ranking.scores.mean())} where {rate} of cases are real"
         )
         if self.recommended == "raw":
-            return f"The scores can be read as risks: {average}, and no correction does better beyond noise."
-        return f"Do not read the scores as risks: {average}. Cutline shows risks after this correction: {title}."
+            return (
+                f"The scores can be read as risks: {average}, and no correction does better "
+                "beyond noise."
+            )
+        return (
+            f"Do not read the scores as risks: {average}. Cutline shows risks after this "
+            f"correction: {title}."
+        )
 
     def _judged(self, method: str) -> tuple[Bools, Floats]:
         return self.ranking.labels[self.ranking.judged], self.held_out[method][self.ranking.judged]

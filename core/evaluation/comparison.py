@@ -1,7 +1,7 @@
 """Does anything beat doing nothing? Paired on the same rows, allowing for how many were tried."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -71,7 +71,10 @@ class Comparison:
             return f"No other score beats {self.results[0].title} beyond noise ({tried} tried)."
         if not tried:
             return "There is nothing to set against doing nothing."
-        return f"Nothing beats doing nothing beyond noise ({tried} tried). Leave the data alone and move the threshold."
+        return (
+            f"Nothing beats doing nothing beyond noise ({tried} tried). Leave the data alone and "
+            "move the threshold."
+        )
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(
@@ -112,7 +115,7 @@ def measured(
     """Fill in a result's figures. A baseline keeps its verdict even when set against another."""
     ranking, groups = contender.ranking, contender.ranking.split.groups
     curve, labels = ranking.curve, ranking.labels
-    found = vars(result) | {
+    found: dict[str, Any] = vars(result) | {
         "pr_auc": contender.area.value,
         "pr_auc_interval": contender.area.estimate(groups),
         "roc_auc": roc_auc(curve),

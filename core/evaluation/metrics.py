@@ -102,10 +102,16 @@ def at_point(ranking: Ranking, index: int) -> dict[str, Metric]:
 
 def summary(metrics: dict[str, Metric]) -> str:
     precision, guessing = metrics["pr_auc"].estimate, metrics["pr_auc"].no_skill
-    figures = f"PR-AUC is {precision.value:.3f} (likely {precision.low:.3f} to {precision.high:.3f}), where guessing gets {guessing:.3f}"
+    figures = (
+        f"PR-AUC is {precision.value:.3f} (likely {precision.low:.3f} to {precision.high:.3f}), "
+        f"where guessing gets {guessing:.3f}"
+    )
     if not beats_guessing(metrics):
         return f"The score has not been shown to beat guessing: {figures}."
-    return f"The score finds real cases {precision.value / guessing:.1f} times as well as guessing: {figures}."
+    return (
+        f"The score finds real cases {precision.value / guessing:.1f} times as well as guessing: "
+        f"{figures}."
+    )
 
 
 def beats_guessing(metrics: dict[str, Metric]) -> bool:

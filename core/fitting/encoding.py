@@ -30,7 +30,7 @@ class Scaled(Struct, frozen=True, tag=True):
         )
         filled = np.where(blank, fill, values) if blank.any() else values
         two_valued = len(np.unique(present[:1000])) <= 2 and len(np.unique(present)) <= 2
-        scale = float(filled.std()) if np.ptp(filled) else 1.0
+        scale = (float(filled.std()) if np.ptp(filled) else 0.0) or 1.0
         return cls(fill, float(filled.mean()), scale, bool(blank.any()), two_valued)
 
     @property

@@ -86,7 +86,7 @@ class Engine:
         pairs = {"none": 0, "rare": 2 * rare * rows, "all": 1.5 * rows**2}[
             STRATEGIES[strategy].search
         ]
-        return FOLDS * 0.64 * pairs * (columns + 12) * SECONDS_PER_DISTANCE_CELL
+        return float(FOLDS * 0.64 * pairs * (columns + 12) * SECONDS_PER_DISTANCE_CELL)
 
     def seconds(self, jobs: Sequence[Job]) -> float:
         """The rough time of these jobs on one core."""

@@ -14,8 +14,8 @@ SHARDS = 12
 
 def _search(queries: Floats, points: Floats, count: int) -> Ints:
     faiss.omp_set_num_threads(1)  # The folds fill the cores already.
-    single = (np.ascontiguousarray(rows, dtype=np.float32) for rows in (queries, points))
-    return np.asarray(faiss.knn(*single, count)[1])
+    asked, known = (np.ascontiguousarray(rows, dtype=np.float32) for rows in (queries, points))
+    return np.asarray(faiss.knn(asked, known, count)[1])
 
 
 def nearest(queries: Floats, points: Floats, count: int) -> Ints:

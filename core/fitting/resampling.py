@@ -98,7 +98,8 @@ class Resampler:
         present = self._rare.sum() / (~self._rare).sum()
         if int(ratio * (~self._rare).sum()) <= self._rare.sum():
             raise InputError(
-                f"Added no rows: the classes already stand at {present:.2g} to 1, and {ratio:g} was asked for."
+                f"Added no rows: the classes already stand at {present:.2g} to 1, and {ratio:g} "
+                "was asked for."
             )
         return {"sampling_strategy": ratio, "random_state": SEED}
 

@@ -35,7 +35,8 @@ class Split:
         return np.asarray(self.fold != TRAINING_ONLY)
 
     def take(self, rows: Bools | Ints) -> "Split":
-        groups, times = (None if part is None else part[rows] for part in (self.groups, self.times))
+        groups = None if self.groups is None else self.groups[rows]
+        times = None if self.times is None else self.times[rows]
         return Split(self.kind, self.fold[rows], groups, times)
 
     def inner(self, labels: Bools) -> "Split":
@@ -110,7 +111,8 @@ def checked(split: Split, labels: Bools) -> Split:
     raise InputError(
         f"In the {split.kind} split, {place} has {counted(int(labels[rows].sum()), 'positive')} "
         f"among {counted(int(rows.sum()), 'row')}, and each needs both classes. The "
-        f"{labels.sum():,} positives fall in too few {'periods' if split.kind == 'time' else 'groups'}. "
+        f"{labels.sum():,} positives fall in too few "
+        f"{'periods' if split.kind == 'time' else 'groups'}. "
         "Add data, or ignore the structure (--split stratified), which may flatter the score."
     )
 

@@ -66,7 +66,8 @@ def run(
                 yield from joblib.Parallel(**options)(calls)
         except BrokenExecutor as error:
             raise InputError(
-                "A worker process died while fitting, most likely for lack of memory. Finished results are cached."
+                "A worker process died while fitting, most likely for lack of memory. Finished "
+                "results are cached."
             ) from error
 
 

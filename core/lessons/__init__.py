@@ -1,10 +1,10 @@
-"""Each trap, computed live. A lesson is a function, an entry in its module's list, and a snippet."""
+"""Each trap, computed live. A lesson is a function, an entry in a list, and a snippet."""
 
 from cutline.core.errors import InputError
 from cutline.core.lessons import leakage, metrics, resampling, thresholds, worked_case
 from cutline.core.lessons.lesson import Lesson
 
-LESSONS = {
+LESSONS: dict[str, Lesson] = {
     lesson.name: lesson
     for module in (metrics, resampling, thresholds, leakage, worked_case)
     for lesson in module.LESSONS

@@ -84,7 +84,8 @@ def resampling_first(draw: int, rare: float) -> Shown:
         "PR-AUC, SMOTE inside each fold",
         (found["smote_before"], found["smote_inside"]),
         Bars("Share, or PR-AUC", wrong, right),
-        "Resampling first fills the test rows with made-up positives, so the exam itself gets easier.",
+        "Resampling first fills the test rows with made-up positives, so the exam itself gets "
+        "easier.",
         **found,
     )
 
@@ -177,7 +178,8 @@ def time(draw: int, drift: float) -> Shown:
                 "The true effect": ([0, 1200], [-drift, drift]),
             },
         ),
-        "Shuffled folds let the model see each period from both sides. In use it has only the past, which lags behind.",
+        "Shuffled folds let the model see each period from both sides. In use it has only the "
+        "past, which lags behind.",
     )
 
 
@@ -241,7 +243,8 @@ LESSONS = [
         "You balance the whole table, then cross-validate. How far off is the score?",
         resampling_first,
         (Control("rare", "Positives (%)", (2, 4, 6, 10, 15), 6),),
-        "Resampling first puts made-up rows, and relatives of training rows, into the test folds. Resample inside each fold, and score only untouched rows.",
+        "Resampling first puts made-up rows, and relatives of training rows, into the test folds. "
+        "Resample inside each fold, and score only untouched rows.",
         "audit",
     ),
     Lesson(
@@ -250,25 +253,30 @@ LESSONS = [
         "A churn model is given the reason for cancelling. What score do you expect?",
         target_leak,
         (Control("filled", "Leavers with a reason on file (%)", (25, 50, 75, 100), 100),),
-        "A column that is written after the outcome lifts the test score, and is empty when you need it. Ask of every strong column when it becomes known.",
+        "A column that is written after the outcome lifts the test score, and is empty when you "
+        "need it. Ask of every strong column when it becomes known.",
         "audit",
     ),
     Lesson(
         "Scaling and selecting before the split",
         TOPIC,
-        "You keep the 20 best of many useless features, then cross-validate. Can noise look like skill?",
+        "You keep the 20 best of many useless features, then cross-validate. Can noise look like "
+        "skill?",
         selection,
         (Control("features", "Noise features", (300, 1000, 3000, 5000), 3000),),
-        "Scaling first does almost no harm, since it never looks at the labels. Selecting first does look, and can make pure noise seem a good model.",
+        "Scaling first does almost no harm, since it never looks at the labels. Selecting first "
+        "does look, and can make pure noise seem a good model.",
         "audit",
     ),
     Lesson(
         "Learning from the future",
         TOPIC,
-        "The world changes over the year, and you shuffle the rows. Does the score hold next month?",
+        "The world changes over the year, and you shuffle the rows. Does the score hold next "
+        "month?",
         time,
         (Control("drift", "Strength of the drift", (1.5, 2, 3, 4), 1.5),),
-        "When things drift, shuffled folds let the model learn from the future. Train on the past and test on what came next.",
+        "When things drift, shuffled folds let the model learn from the future. Train on the past "
+        "and test on what came next.",
         "audit",
     ),
     Lesson(
@@ -277,7 +285,8 @@ LESSONS = [
         "Each patient has several similar rows and a random label. What can a forest score?",
         groups,
         (Control("rows_each", "Rows per patient", (2, 4, 8, 12), 8),),
-        "With an entity on both sides of the split, a model scores well by recognising it. Keep each entity's rows in one fold.",
+        "With an entity on both sides of the split, a model scores well by recognising it. Keep "
+        "each entity's rows in one fold.",
         "audit",
     ),
     Lesson(
@@ -286,7 +295,8 @@ LESSONS = [
         "Some rows were entered twice. Does that matter?",
         duplicates,
         (Control("copies", "Copies", (200, 300, 600, 1200), 300),),
-        "A test row with a copy in training is remembered, not predicted. Drop true repeats, and keep other identical rows in one fold.",
+        "A test row with a copy in training is remembered, not predicted. Drop true repeats, and "
+        "keep other identical rows in one fold.",
         "audit",
     ),
     Lesson(
@@ -295,7 +305,8 @@ LESSONS = [
         "You shuffle the labels and run your whole pipeline again. What should it score?",
         shuffled_labels,
         (Control("rare", "Positives (%)", (5, 10, 20), 10),),
-        "With shuffled labels there is nothing to learn, so a sound pipeline scores about 0.5. Anything far above that is the pipeline leaking.",
+        "With shuffled labels there is nothing to learn, so a sound pipeline scores about 0.5. "
+        "Anything far above that is the pipeline leaking.",
         "audit",
     ),
 ]

@@ -37,13 +37,15 @@ def accuracy(draw: int, rare: float) -> Shown:
                 "Real cases caught": model["recall"],
             },
         ),
-        "The two top bars are almost the same: nearly all the accuracy comes from the common class.",
+        "The two top bars are almost the same: nearly all the accuracy comes from the common "
+        "class.",
         figures,
     )
 
 
 def roc_flatters(draw: int, rare: float) -> Shown:
-    figures, rates, areas = {}, [], {}
+    figures: dict[str, float] = {}
+    rates, areas = [], {}
     for percent in RARITIES:
         train, test = synthetic(20_000, common_share(percent), draw).split()
         curve = test.curve(train.fit(logistic()))
@@ -65,7 +67,8 @@ def roc_flatters(draw: int, rare: float) -> Shown:
             log_x=True,
             marks={"ROC-AUC here": (here, areas[rare][0]), "PR-AUC here": (here, areas[rare][1])},
         ),
-        "The same kind of data, with the event ever rarer towards the left. One label in a hundred is drawn at random, which adds a few positives.",
+        "The same kind of data, with the event ever rarer towards the left. One label in a "
+        "hundred is drawn at random, which adds a few positives.",
         figures | {"roc_auc": areas[rare][0], "pr_auc": areas[rare][1]},
     )
 
@@ -88,7 +91,8 @@ def few_positives(draw: int, positives: float) -> Shown:
             log_x=True,
             marks={"Here": (positives, here.value)},
         ),
-        "The model truly catches 70%, and the event is 1% of the rows throughout. Only the count changes.",
+        "The model truly catches 70%, and the event is 1% of the rows throughout. Only the count "
+        "changes.",
         {
             "recall": here.value,
             "low": here.low,
@@ -106,10 +110,12 @@ LESSONS = [
     Lesson(
         "Accuracy misleads",
         TOPIC,
-        "A model for a rare event has very high accuracy. How many of the real cases does it catch?",
+        "A model for a rare event has very high accuracy. How many of the real cases does it "
+        "catch?",
         accuracy,
         (Control("rare", "Positives (%)", (0.5, 1, 2, 3, 5), 3),),
-        "When an event is rare, always saying no is already highly accurate. Put that figure beside any accuracy, and ask how many real cases are caught.",
+        "When an event is rare, always saying no is already highly accurate. Put that figure "
+        "beside any accuracy, and ask how many real cases are caught.",
         "metrics",
     ),
     Lesson(
@@ -118,16 +124,19 @@ LESSONS = [
         "The event gets rarer while the model stays the same. Which score notices?",
         roc_flatters,
         (Control("rare", "Positives (%)", RARITIES, 1),),
-        "As positives get rare, ROC-AUC falls slowly, because false alarms vanish in a huge common class. PR-AUC falls fast, as does the share of flags that are worth acting on.",
+        "As positives get rare, ROC-AUC falls slowly, because false alarms vanish in a huge "
+        "common class. PR-AUC falls fast, as does the share of flags that are worth acting on.",
         "metrics",
     ),
     Lesson(
         "Count the positives",
         TOPIC,
-        "Two test sets have the same 1% of positives, but one is far larger. Is recall equally well known?",
+        "Two test sets have the same 1% of positives, but one is far larger. Is recall equally "
+        "well known?",
         few_positives,
         (Control("positives", "Positives in the test rows", COUNTS, 20),),
-        "How sure you are of recall depends on the number of positives, not on their share. It takes four times as many to halve the range.",
+        "How sure you are of recall depends on the number of positives, not on their share. It "
+        "takes four times as many to halve the range.",
         "metrics",
     ),
 ]

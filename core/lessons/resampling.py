@@ -114,7 +114,8 @@ def doing_nothing(draw: int, rare: float) -> Shown:
             {f"Recall at 0.5: {STRATEGIES[name].title}": value for name, value in recall.items()},
             {f"PR-AUC: {STRATEGIES[name].title}": pr_auc(curve) for name, curve in curves.items()},
         ),
-        "Recall at 0.5 leaps under every strategy. The quality of the ranking, PR-AUC, does not follow.",
+        "Recall at 0.5 leaps under every strategy. The quality of the ranking, PR-AUC, does not "
+        "follow.",
         figures | {"recall_gain": recall["smote"] - recall["none"]},
     )
 
@@ -144,7 +145,8 @@ def weights(draw: int, strength: float) -> Shown:
                 "0.5 without": (plain.flagged[plain_at], plain.tp[plain_at]),
             },
         ),
-        "The two curves lie close together. What the weights mostly change is where 0.5 falls on them.",
+        "The two curves lie close together. What the weights mostly change is where 0.5 falls on "
+        "them.",
         {
             "flagged": flagged,
             "caught": caught,
@@ -189,7 +191,8 @@ def under_sampling(draw: int, keep: float) -> Shown:
                 "All 40,000 negatives": areas["all_rows"],
             },
         ),
-        "60 positives among 40,000 negatives, with 20 features. The first bar is the mean of eight draws.",
+        "60 positives among 40,000 negatives, with 20 features. The first bar is the mean of "
+        "eight draws.",
         areas,
     )
 
@@ -239,13 +242,15 @@ LESSONS = [
     Lesson(
         "How SMOTE makes a point",
         TOPIC,
-        "Two clusters of six positives lie on either side of the negatives. Where will SMOTE put its new points?",
+        "Two clusters of six positives lie on either side of the negatives. Where will SMOTE put "
+        "its new points?",
         smote,
         (
             Control("neighbours", "Neighbours", (1, 3, 5, 7, 10, 11), 10),
             Control("step", "Step", (1, 2, 3, 4), 4),
         ),
-        "SMOTE draws lines between positives and never looks at the negatives. Once it takes more neighbours than a cluster can supply, it invents positives where none exist.",
+        "SMOTE draws lines between positives and never looks at the negatives. Once it takes more "
+        "neighbours than a cluster can supply, it invents positives where none exist.",
         "resampling",
     ),
     Lesson(
@@ -254,7 +259,8 @@ LESSONS = [
         "After resampling there are 240 positives. How much more do we know about them?",
         gallery,
         (Control("gap", "Distance between the classes", (1, 2, 3, 4), 2),),
-        "Every sampler copies, blends or removes rows that you already had. None adds a single new fact about the rare class.",
+        "Every sampler copies, blends or removes rows that you already had. None adds a single "
+        "new fact about the rare class.",
         "resampling",
     ),
     Lesson(
@@ -263,7 +269,8 @@ LESSONS = [
         "SMOTE lifts recall enormously. Has the model become better?",
         doing_nothing,
         (Control("rare", "Positives (%)", (1, 2, 3, 5, 10), 3),),
-        "Resampling raises recall at 0.5 by flagging far more rows, while the ranking gains little or loses. Make doing nothing the incumbent, and compare on PR-AUC.",
+        "Resampling raises recall at 0.5 by flagging far more rows, while the ranking gains "
+        "little or loses. Make doing nothing the incumbent, and compare on PR-AUC.",
         "resampling",
     ),
     Lesson(
@@ -272,7 +279,8 @@ LESSONS = [
         "Class weights catch many more cases. Could the unweighted model do the same?",
         weights,
         (Control("strength", "Weighting (% of fully balanced)", (50, 75, 100, 125), 100),),
-        "Weights mostly slide the scores up, so that more rows pass 0.5. Lowering the plain model's threshold catches about as many for the same number of flags.",
+        "Weights mostly slide the scores up, so that more rows pass 0.5. Lowering the plain "
+        "model's threshold catches about as many for the same number of flags.",
         "decide",
     ),
     Lesson(
@@ -281,7 +289,9 @@ LESSONS = [
         "There are far more negatives than you need. How many can you throw away?",
         under_sampling,
         (Control("keep", "Negatives kept per positive", (10, 20, 50, 100), 20),),
-        "Cutting all the way to one negative per positive throws away what the model needs to place the border. A moderate cut, or an ensemble of full cuts, wins much of it back on a small part of the rows.",
+        "Cutting all the way to one negative per positive throws away what the model needs to "
+        "place the border. A moderate cut, or an ensemble of full cuts, wins much of it back on a "
+        "small part of the rows.",
         "resampling",
     ),
     Lesson(
@@ -290,7 +300,8 @@ LESSONS = [
         "About 7% of these cases are positive. What average risk does a model report after SMOTE?",
         probabilities,
         (Control("ratio", "Positives per negative after SMOTE", (0.25, 0.5, 0.75, 1.0), 1.0),),
-        "A model trained on resampled rows believes that the event is common, and overstates its risk. Calibrating on untouched rows brings the risks back to the truth.",
+        "A model trained on resampled rows believes that the event is common, and overstates its "
+        "risk. Calibrating on untouched rows brings the risks back to the truth.",
         "calibration",
     ),
 ]

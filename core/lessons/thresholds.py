@@ -64,7 +64,8 @@ def costs(draw: int, miss: float) -> Shown:
                 title: (max(thresholds[name], 1e-4), paid[name]) for name, title in titles.items()
             },
         ),
-        "A false alarm costs 5. Each threshold is chosen on validation rows and charged on test rows. "
+        "A false alarm costs 5. Each threshold is chosen on validation rows and charged on test "
+        "rows. "
         + (
             "Here flagging everyone is at least as cheap: this model does not pay."
             if paid["everyone"] <= paid["exact"]
@@ -156,7 +157,8 @@ LESSONS = [
         "A miss costs far more than a false alarm. Is 0.5 a sensible threshold?",
         costs,
         (Control("miss", "Cost of a miss", (100, 200, 500, 1000, 2000), 500),),
-        "Neither 0.5 nor the best F1 knows what a mistake costs, so set the threshold from the costs. Then check it against flagging everyone, which needs no model and sometimes wins.",
+        "Neither 0.5 nor the best F1 knows what a mistake costs, so set the threshold from the "
+        "costs. Then check it against flagging everyone, which needs no model and sometimes wins.",
         "decide",
     ),
     Lesson(
@@ -165,16 +167,19 @@ LESSONS = [
         "At 0.5, four flags in five are right. Is that the best use of a team with time to spare?",
         capacity,
         (Control("reviews", "Cases the team can review", (100, 250, 500, 1000, 2000), 1000),),
-        "High precision at 0.5 can mean an idle team and most cases missed. When reviews are already paid for, rank the cases and work down the list until the capacity is full.",
+        "High precision at 0.5 can mean an idle team and most cases missed. When reviews are "
+        "already paid for, rank the cases and work down the list until the capacity is full.",
         "decide",
     ),
     Lesson(
         "Tuning on the test set",
         TOPIC,
-        "You try 200 thresholds on the test rows and report the cheapest. Will new cases cost the same?",
+        "You try 200 thresholds on the test rows and report the cheapest. Will new cases cost the "
+        "same?",
         tuning,
         (Control("miss", "Cost of a miss", (50, 100, 200, 500), 500),),
-        "A threshold tuned on the test rows can never look worse there than one chosen beforehand, so its cost is optimistic. Choose on some rows and charge on others.",
+        "A threshold tuned on the test rows can never look worse there than one chosen "
+        "beforehand, so its cost is optimistic. Choose on some rows and charge on others.",
         "decide",
     ),
 ]

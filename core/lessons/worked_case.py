@@ -28,7 +28,8 @@ def worked_case(draw: int, offer: float) -> Shown:
                 "No offers": honest.baselines["flag_nobody"],
             },
         ),
-        "A lost customer costs 600. Savings are against the cheaper of the two options that need no model.",
+        "A lost customer costs 600. Savings are against the cheaper of the two options that need "
+        "no model.",
         {
             "leaky_saving": leaky.saving.value,
             "saving": honest.saving.value,
@@ -42,10 +43,12 @@ LESSONS = [
     Lesson(
         "Churn, from file to report",
         "A worked case",
-        "A thousand customers, a raw export, and an offer that keeps people. Whom do we contact, and what does it save?",
+        "A thousand customers, a raw export, and an offer that keeps people. Whom do we contact, "
+        "and what does it save?",
         worked_case,
         (Control("offer", "Cost of an offer", (25, 50, 100, 150), 50),),
-        "The raw file promises a saving that rests on a column nobody has in time. Audit first, then set the threshold from the costs, and quote the saving with its range.",
+        "The raw file promises a saving that rests on a column nobody has in time. Audit first, "
+        "then set the threshold from the costs, and quote the saving with its range.",
         "data",
     )
 ]

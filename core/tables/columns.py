@@ -122,11 +122,13 @@ class Typist:
         odd = lost.filter(pc.invert(numbers.is_blank(numbers.tidy(lost))))
         if len(odd) > (~blank).sum():
             raise InputError(
-                f"The column '{name}' should hold {kind}s, but has cells such as '{odd[0].as_py()[:30]}'."
+                f"The column '{name}' should hold {kind}s, but has cells such as "
+                f"'{odd[0].as_py()[:30]}'."
             )
         self.unread[name] += len(odd)
         return [
-            f"'{name}': {counted(len(lost), 'cell')} with no {kind}, such as '{lost[0].as_py()[:30]}', read as blank."
+            f"'{name}': {counted(len(lost), 'cell')} with no {kind}, such as "
+            f"'{lost[0].as_py()[:30]}', read as blank."
         ]
 
 
@@ -217,5 +219,8 @@ def _categories(name: str, column: pa.Array) -> tuple[Any, list[str]]:
     chosen = by_count[first[found >= 0]]
     labels = pd.Index(spellings.take(chosen).to_pandas(), dtype="str")
     respelled = int(counts[merged >= 0].sum() - counts[chosen].sum())
-    note = f"'{name}': {counted(respelled, 'cell')} matched despite letter case, spaces or a full stop."
+    note = (
+        f"'{name}': {counted(respelled, 'cell')} matched despite letter case, spaces or a full "
+        "stop."
+    )
     return pd.Categorical.from_codes(merged[raw_codes], labels), [note] if respelled else []

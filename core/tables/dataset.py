@@ -19,7 +19,7 @@ from cutline.core.words import counted
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`frame` keeps every column, since costs and segments may use those that the model does not."""
+    """`frame` keeps every column, since costs and segments may use any of them."""
 
     frame: pd.DataFrame
     labels: Bools

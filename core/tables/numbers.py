@@ -9,9 +9,14 @@ import pyarrow.compute as pc
 
 from cutline.core.arrays import Floats
 
-BLANKS = ("", "?", "-", "--", ".", "na", "n/a", "n.a.", "nan", "null", "none", "missing", "unknown")
-BLANKS += ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "\\n", "<na>", "nat")
-BLANKS += ("inf", "-inf", "+inf", "infinity", "-infinity", "\u221e", "\u2013", "\u2014")
+BLANKS = [
+    *("", "?", "-", "--", ".", "\u2013", "\u2014", "\\n", "<na>", "nat"),
+    *("na", "n/a", "n.a.", "nan", "null", "none", "missing", "unknown"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *("inf", "-inf", "+inf", "infinity", "-infinity", "\u221e"),
+]
+# Beyond this a number is a stand-in for infinity, and its square would overflow.
+LARGEST = 1e100
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|inr|cad|aud|sek|nok|dkk|pln|kr\.?) ?"
 _PARTS = (
     rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<currency>(?:{_CURRENCY})?)(?P<late_sign>-?)"
@@ -36,7 +41,7 @@ def is_blank(text: pa.Array) -> pa.Array:
 
 def finite(values: pa.Array) -> Floats:
     numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.where(np.abs(numbers) < LARGEST, numbers, np.nan)
 
 
 def plain(text: pa.Array) -> Floats | None:

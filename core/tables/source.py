@@ -215,7 +215,8 @@ def _text_blocks(
     done = 0
     for batch in reader:
         block = pa.table(batch)
-        slots, texts = [], []
+        slots: list[int] = []
+        texts: list[str] = []
         while ragged and (slot := ragged[0][0] - done - len(texts)) <= len(batch):
             slots.append(slot)
             texts.append(ragged.popleft()[1])

@@ -139,9 +139,11 @@ def _gathered(blocks: Iterable[pa.Table]) -> pa.Table:
 
 
 def frame_cells(frame: pd.DataFrame, notes: list[str]) -> pa.Table:
-    """A DataFrame as cells. Columns of mixed Python objects go through their text."""
-    columns = [
-        pa.array(column.astype("string") if column.dtype == object else column, from_pandas=True)
-        for _, column in frame.items()
-    ]
+    columns = [_cells(column) for _, column in frame.items()]
     return pa.table(columns, names=unique_names(frame.columns, notes))
+
+
+def _cells(column: Column) -> pa.Array:
+    """Mixed objects, intervals and other odd types go through their text."""
+    is_plain = column.dtype.kind in "iufbMm" and not isinstance(column.dtype, pd.SparseDtype)
+    return pa.array(column if is_plain else column.astype("string"), from_pandas=True)

@@ -74,7 +74,8 @@ def read_outcome(column: Column, positive: str | None) -> Outcome:
         )
     if len(counts) > MOST_CLASSES:
         raise InputError(
-            f"The target '{column.name}' has over {MOST_CLASSES:,} values, so it is not an outcome with classes."
+            f"The target '{column.name}' has over {MOST_CLASSES:,} values, so it is not an "
+            "outcome with classes."
         )
     if positive is None:
         if len(counts) > 2:

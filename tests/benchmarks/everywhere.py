@@ -1,6 +1,7 @@
 """Every page, subcommand and Python call, cold and warm; growth; and many visitors at once."""
 
 import asyncio
+import json
 import re
 import resource
 import subprocess
@@ -121,7 +122,8 @@ def lessons():
             f"On the page, {title}: median {np.median(passes):.2f} s, slowest {max(passes):.2f} s"
         )
     print(
-        f"As a whole process, slowest: {max(timed(CUTLINE, 'lesson', name).seconds for name in LESSONS):.1f} s"
+        "As a whole process, slowest: "
+        f"{max(timed(CUTLINE, 'lesson', name).seconds for name in LESSONS):.1f} s"
     )
 
 
@@ -135,10 +137,12 @@ def growth():
             lambda study=study: assign_roles(study.table, study.roles)
         )
         print(
-            f"{rows:,} rows: {run.seconds:.1f} s, {run.gigabytes:.2f} GB; the checks that set defaults add {checks / (run.seconds - checks):.0%}"
+            f"{rows:,} rows: {run.seconds:.1f} s, {run.gigabytes:.2f} GB; the checks that set "
+            f"defaults add {checks / (run.seconds - checks):.0%}"
         )
     print(
-        f"Growth: time {runs[1].seconds / runs[0].seconds:.1f}x, memory {runs[1].gigabytes / runs[0].gigabytes:.1f}x"
+        f"Growth: time {runs[1].seconds / runs[0].seconds:.1f}x, memory "
+        f"{runs[1].gigabytes / runs[0].gigabytes:.1f}x"
     )
     with (huge := FOLDER / "huge.csv").open("wb") as stream:
         stream.truncate(3 * 2**30)
@@ -157,7 +161,7 @@ def growth():
 
 
 def visitors(count=20, minutes=10):
-    """Each visitor has their own costs, checks every answer against the core, and one keeps fitting."""
+    """One visitor keeps fitting. The rest set their own costs and check each answer."""
     from shutil import which
 
     from playwright.async_api import async_playwright
@@ -189,7 +193,13 @@ def visitors(count=20, minutes=10):
 
     async def fit(page, url):
         while time.monotonic() < end:
-            recipe = f'{{"model":"boosting","strategy":"smote","sampling":{{"ratio":{0.2 + len(fits) / 1000}}}}}'
+            recipe = json.dumps(
+                {
+                    "model": "boosting",
+                    "strategy": "smote",
+                    "sampling": {"ratio": 0.2 + len(fits) / 1000},
+                }
+            )
             await page.goto(f"{url}/?{urlencode({'recipe': recipe})}")
             await page.get_by_text("100,000 cases").first.wait_for()
             fits.append(1)
@@ -214,6 +224,7 @@ def visitors(count=20, minutes=10):
     with serving(numeric(100_000)) as server:
         asyncio.run(crowd(server))
     print(
-        f"{len(waits)} answers, all equal to the core's, beside {len(fits)} fits; median wait {np.median(waits):.2f} s, 95th percentile {np.quantile(waits, 0.95):.1f} s"
+        f"{len(waits)} answers, all equal to the core's, beside {len(fits)} fits; median wait "
+        f"{np.median(waits):.2f} s, 95th percentile {np.quantile(waits, 0.95):.1f} s"
     )
     print(f"The server's GB, minute by minute: {memory}")

@@ -30,7 +30,8 @@ def rows():
     return random.random(100_000) < 0.03, random.random(100_000)
 y, score = rows()
 miss, grid = st.slider("miss", 1, 100, 30), np.linspace(0.01, 0.95, 200)
-st.plotly_chart(px.line(x=grid, y=[confusion_matrix(y, score >= t).ravel() @ [0, 1, miss, 0] for t in grid]))
+costs = [confusion_matrix(y, score >= t).ravel() @ [0, 1, miss, 0] for t in grid]
+st.plotly_chart(px.line(x=grid, y=costs))
 st.text(f"done {miss}")
 """
 # From the input event to the first task after the frame that shows it.
@@ -66,10 +67,12 @@ def optimum():
         seconds(lambda: curve.best(Costs(47, 1)), 15),
     )
     print(
-        f"Cost: empulse {30 * (y & ~flags).sum() + (~y & flags).sum()}, Cutline {curve.best(Costs(30, 1)).cost:.0f}"
+        f"Cost: empulse {30 * (y & ~flags).sum() + (~y & flags).sum()}, Cutline "
+        f"{curve.best(Costs(30, 1)).cost:.0f}"
     )
     print(
-        f"empulse {1e3 * theirs:.0f} ms; first {1e3 * first:.0f} ms ({theirs / first:.1f}x); later {1e3 * later:.2f} ms ({theirs / later:.0f}x)"
+        f"empulse {1e3 * theirs:.0f} ms; first {1e3 * first:.0f} ms ({theirs / first:.1f}x); "
+        f"later {1e3 * later:.2f} ms ({theirs / later:.0f}x)"
     )
 
 
@@ -84,7 +87,9 @@ def _beside_the_notebook(title, path, model, strategies=()):
     ]
     gap = max(abs(areas[0][name] - areas[1][name]) for name in areas[0])
     print(
-        f"{title}, {model}: notebook {theirs.seconds:.1f} s, Cutline {ours.seconds:.1f} s ({theirs.seconds / ours.seconds:.1f}x), {ours.gigabytes:.1f} GB, largest PR-AUC gap {gap:.5f}"
+        f"{title}, {model}: notebook {theirs.seconds:.1f} s, Cutline {ours.seconds:.1f} s "
+        f"({theirs.seconds / ours.seconds:.1f}x), {ours.gigabytes:.1f} GB, largest PR-AUC gap "
+        f"{gap:.5f}"
     )
 
 
@@ -125,7 +130,8 @@ def apply():
             timed(CUTLINE, "apply", FOLDER / "policy", new, "--out", out),
         )
         print(
-            f"1M rows, {name}: pandas {theirs.seconds:.1f} s, Cutline {ours.seconds:.1f} s ({theirs.seconds / ours.seconds:.1f}x), {ours.gigabytes:.2f} GB"
+            f"1M rows, {name}: pandas {theirs.seconds:.1f} s, Cutline {ours.seconds:.1f} s "
+            f"({theirs.seconds / ours.seconds:.1f}x), {ours.gigabytes:.2f} GB"
         )
     header, _, body = new.read_bytes().partition(b"\n")
     with (long := FOLDER / "long.csv").open("wb") as stream:
@@ -182,5 +188,6 @@ def dragging():
             for title, selector in (("threshold", ".position"), ("cost", "[data-knob=miss]")):
                 ours = page.locator(selector).evaluate(MOVE_TO_FRAME)
                 print(
-                    f"Moving a {title} at 1M rows: {ours:.1f} ms; a plain page at 100k rows: {theirs:.0f} ms ({theirs / ours:.0f}x)"
+                    f"Moving a {title} at 1M rows: {ours:.1f} ms; a plain page at 100k rows: "
+                    f"{theirs:.0f} ms ({theirs / ours:.0f}x)"
                 )

@@ -54,10 +54,12 @@ def honest_cost(count=1000):
     for positives in (45, 120, 200):
         true, honest, naive, covered, _ = np.mean(runs(honest_run, count, positives), axis=0)
         print(
-            f"{positives} positives: honest bias {honest / true - 1:+.1%}, naive bias {naive / true - 1:+.1%}, coverage {covered:.1%}"
+            f"{positives} positives: honest bias {honest / true - 1:+.1%}, naive bias "
+            f"{naive / true - 1:+.1%}, coverage {covered:.1%}"
         )
     print(
-        f"No skill, said to pay: {np.mean(runs(honest_run, count, 120, 0.03, 0.0, 32.0), axis=0)[4]:.1%}"
+        "No skill, said to pay: "
+        f"{np.mean(runs(honest_run, count, 120, 0.03, 0.0, 32.0), axis=0)[4]:.1%}"
     )
 
 
@@ -148,7 +150,8 @@ def audit(count=100):
     for kind, check in PLANTED.items():
         wanted = (check, "certain" if check == "target_leak" else "suspect")
         print(
-            f"{kind}: caught in {np.mean([wanted in found for found in runs(audit_run, count, kind)]):.0%}"
+            f"{kind}: caught in "
+            f"{np.mean([wanted in found for found in runs(audit_run, count, kind)]):.0%}"
         )
     print(
         f"Findings on {2 * count} clean tables:",

@@ -88,7 +88,7 @@ def numeric(rows, features=12, seed=1):
 
 @cache
 def mixed(rows):
-    """As above, with what makes the audit work: an ID, a recurring card, a date, text and blanks."""
+    """With work for the audit too: an ID, a recurring card, a date, text and blanks."""
     random, frame = np.random.default_rng(0), pd.read_csv(numeric(rows, seed=2), engine="pyarrow")
     extras = {
         "ref": np.char.add("R", np.arange(rows).astype(str)),

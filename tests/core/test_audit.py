@@ -179,3 +179,11 @@ def test_the_samples_are_what_the_generator_writes_and_what_their_stories_say(tm
     )
     assert (fraud.data.positives < 0.01 * fraud.data.rows, fraud.setup.group) == (True, "card_id")
     assert 35 <= screening.data.positives <= 45
+
+
+@pytest.mark.parametrize("options", [{}, {"drop": ["customer_id"]}, {"keep": ["customer_id"]}])
+def test_cards_are_split_by_their_customer_whether_or_not_it_is_a_feature(options):
+    frame = table().assign(card_id=np.arange(600) // 3, customer_id=np.arange(600) // 6)
+    study = Study(frame, target="y", **options)
+    assert study.setup.group == "customer_id"
+    assert set(study.data.features) - set(table()) == set(options.get("keep", []))

@@ -167,3 +167,9 @@ def test_unusable_costs_say_what_is_wrong(costs, message):
     frame = table().assign(gappy=pd.Series(np.ones(600)).mask(lambda s: s.index == 3))
     with pytest.raises(InputError, match=message):
         Study(frame, target="y", score="x0").decide(costs)
+
+
+def test_flagging_everyone_is_never_said_to_lose_against_itself():
+    decision = Study(table()[["kind", "y"]], model="logistic").decide(Costs(10, 1))
+    assert (decision.at_threshold.flagged, decision.saving.value < 0) == (600, True)
+    assert decision.summary.endswith("no better than acting on everyone.")

@@ -63,8 +63,10 @@ def test_every_model_scores_identically_in_another_process(tmp_path):
         policy.save(tmp_path / f"{model}.policy")
         expected[model] = policy.apply(table(1))["score"].tolist()
     code = (
-        "import json, pathlib, pandas; from cutline.core import Policy; new = pandas.read_csv('new.csv');"
-        "print(json.dumps({p.stem: Policy.load(p).apply(new).score.tolist() for p in pathlib.Path().glob('*.policy')}))"
+        "import json, pathlib, pandas; from cutline.core import Policy; new = "
+        "pandas.read_csv('new.csv');"
+        "print(json.dumps({p.stem: Policy.load(p).apply(new).score.tolist() for p in "
+        "pathlib.Path().glob('*.policy')}))"
     )
     assert (
         msgspec.json.decode(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
@@ -198,3 +200,20 @@ def test_retuning_agrees_with_deciding_again():
     assert (moved.cost, moved.old_cost) == pytest.approx(
         (best.at_threshold.cost / 5000, kept.at_threshold.cost / 5000)
     )
+
+
+def test_a_threshold_set_by_hand_is_exported_as_given():
+    study = Study.from_scores(*scored())
+    for threshold in (0.5, 0.9999):
+        policy = study.policy(study.decide(COSTS, threshold=threshold))
+        assert policy.predict(pd.DataFrame({"score": [threshold - 1e-9, threshold]})).tolist() == [
+            0,
+            1,
+        ]
+
+
+def test_a_model_with_few_distinct_scores_raises_no_drift_by_itself():
+    policy = exported(table()[["kind", "y"]])
+    assert not [
+        finding for finding in monitor(policy, table()[["kind"]]).findings if finding.is_open
+    ]

@@ -89,7 +89,7 @@ def test_scores_equal_a_plain_pipelines(name, model):
     st.integers(0, 4),
 )
 def test_no_validation_row_reaches_a_fitted_step_or_a_sampler(seed, strategy, kind, fold):
-    """Wreck all but one validation row, labels too. If any had been learned from, its score would move."""
+    """Wreck all validation rows but one. If any were learned from, that one's score would move."""
     random = np.random.default_rng(seed)
     labels = np.arange(360) % 4 == 0
     values = np.column_stack(
@@ -208,7 +208,10 @@ def test_worker_processes_give_the_same_scores(monkeypatch):
 
 
 def test_core_never_imports_the_front_end():
-    code = "import sys, cutline.core as c, cutline.core.lessons; [getattr(c, n) for n in c.__all__]; print(*sys.modules)"
+    code = (
+        "import sys, cutline.core as c, cutline.core.lessons; [getattr(c, n) for n in c.__all__]; "
+        "print(*sys.modules)"
+    )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "cutline.core.study" in loaded
     assert not loaded & {"streamlit", "plotly", "cutline.app"}

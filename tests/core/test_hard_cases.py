@@ -152,7 +152,10 @@ def test_limits_that_cannot_all_hold_name_values_that_can():
     needed = curve.flagged[np.argmax(curve.tp >= 0.9 * curve.positives)]
     with pytest.raises(
         InputError,
-        match=f"a capacity of 20 and a minimum recall of 90%.*a capacity of {needed}, or a minimum recall of",
+        match=(
+            f"a capacity of 20 and a minimum recall of 90%.*a capacity of {needed}, or a minimum "
+            "recall of"
+        ),
     ):
         study.decide(COSTS, Constraints(max_flagged=20, min_recall=0.9))
     assert (

@@ -6,15 +6,41 @@ import pytest
 from cutline.core.lessons import LESSONS
 
 EXACT = {
-    "accuracy": "positives 164, dummy_accuracy .9673, dummy_pr_auc .0327, accuracy .9687, balanced_accuracy .5204, recall .0408, f1 .0784, mcc .1988, roc_auc .7593, pr_auc .1929",
-    "roc_flatters": "roc_auc_at_50 .7915, roc_auc_at_10 .7674, roc_auc_at_1 .7011, roc_auc_at_0.1 .5204, pr_auc_at_50 .7331, pr_auc_at_10 .2805, pr_auc_at_1 .0772, pr_auc_at_0.1 .0067",
-    "doing_nothing": "none_pr_auc .1781, none_roc_auc .7728, class_weight_pr_auc .1092, class_weight_roc_auc .7941, random_over_pr_auc .1100, random_over_roc_auc .7952, random_under_pr_auc .1020, random_under_roc_auc .7924, smote_pr_auc .1147, smote_roc_auc .7930, adasyn_pr_auc .1154, adasyn_roc_auc .7948",
-    "weights": "flagged 437, caught 34, positives 49, unweighted_flagged 2, negative_weight .5170, positive_weight 15.2174",
-    "costs": "half_cost 23500, best_f1_threshold .131, best_f1_cost 17685, grid_threshold .034, grid_cost 11030, exact_threshold .0028, exact_cost 7825, everyone_cost 7255, textbook_threshold .0099",
+    "accuracy": (
+        "positives 164, dummy_accuracy .9673, dummy_pr_auc .0327, accuracy .9687, "
+        "balanced_accuracy .5204, recall .0408, f1 .0784, mcc .1988, roc_auc .7593, pr_auc .1929"
+    ),
+    "roc_flatters": (
+        "roc_auc_at_50 .7915, roc_auc_at_10 .7674, roc_auc_at_1 .7011, roc_auc_at_0.1 .5204, "
+        "pr_auc_at_50 .7331, pr_auc_at_10 .2805, pr_auc_at_1 .0772, pr_auc_at_0.1 .0067"
+    ),
+    "doing_nothing": (
+        "none_pr_auc .1781, none_roc_auc .7728, class_weight_pr_auc .1092, class_weight_roc_auc "
+        ".7941, random_over_pr_auc .1100, random_over_roc_auc .7952, random_under_pr_auc .1020, "
+        "random_under_roc_auc .7924, smote_pr_auc .1147, smote_roc_auc .7930, adasyn_pr_auc "
+        ".1154, adasyn_roc_auc .7948"
+    ),
+    "weights": (
+        "flagged 437, caught 34, positives 49, unweighted_flagged 2, negative_weight .5170, "
+        "positive_weight 15.2174"
+    ),
+    "costs": (
+        "half_cost 23500, best_f1_threshold .131, best_f1_cost 17685, grid_threshold .034, "
+        "grid_cost 11030, exact_threshold .0028, exact_cost 7825, everyone_cost 7255, "
+        "textbook_threshold .0099"
+    ),
     "tuning": "tuned_on_test 7740, honest 11030, optimism .298",
-    "resampling_first": "smote_before .7027, smote_inside .1454, random_over_before .7132, random_over_inside .1485",
-    "probabilities": "true_rate .0742, plain_mean .0705, plain_brier .0417, smote_mean .3227, smote_brier .1302, calibrated_mean .0703, calibrated_brier .0433",
-    "capacity": "half_caught 12, half_false_alarms 3, half_precision .800, half_recall .060, low_caught 150, low_false_alarms 900, low_precision .143, low_recall .750, low_over_capacity 50",
+    "resampling_first": (
+        "smote_before .7027, smote_inside .1454, random_over_before .7132, random_over_inside .1485"
+    ),
+    "probabilities": (
+        "true_rate .0742, plain_mean .0705, plain_brier .0417, smote_mean .3227, smote_brier "
+        ".1302, calibrated_mean .0703, calibrated_brier .0433"
+    ),
+    "capacity": (
+        "half_caught 12, half_false_alarms 3, half_precision .800, half_recall .060, low_caught "
+        "150, low_false_alarms 900, low_precision .143, low_recall .750, low_over_capacity 50"
+    ),
 }
 APPROXIMATE = {
     "target_leak": (1.0, 0.77),

@@ -216,3 +216,17 @@ def test_formulas_are_written_as_text():
 def test_public_files_need_no_options(name, target, rows, label):
     data = Study(public(name)).data
     assert (data.target, data.rows, data.positive_label) == (target, rows, label)
+
+
+def test_odd_pandas_types_and_extreme_numbers():
+    frame = table()
+    odd = frame.assign(
+        band=pd.cut(frame.x0, 4),
+        thin=pd.arrays.SparseArray(frame.x1),
+        complex=frame.x2 + 1j,
+        tiny=frame.x2 * 1e-300,
+        capped=frame.x2.mask(frame.index == 0, 1.7e308),
+    )
+    study = Study(odd, target="y", model="logistic")
+    assert (study.table.frame.band.nunique(), study.table.frame.capped.isna().sum()) == (4, 1)
+    assert study.score_metrics["roc_auc"].estimate.low > 0.7

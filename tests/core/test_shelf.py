@@ -83,7 +83,8 @@ def test_a_kill_during_a_save_leaves_the_old_study():
     link = Shelf("me").save(saved())
     code = (
         "import os, signal; from dataclasses import replace; from cutline.core import shelf;"
-        f"study = shelf.open_link('{link}'); os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL);"
+        f"study = shelf.open_link('{link}'); os.fsync = lambda _: os.kill(os.getpid(), "
+        "signal.SIGKILL);"
         "shelf.Shelf('me').save(replace(study, choices=shelf.Choices(study.choices.question)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -signal.SIGKILL
