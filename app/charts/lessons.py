@@ -2,10 +2,12 @@
 
 import textwrap
 
+import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
-from cutline.app.charts.style import BAD, GOOD, KINDS, MODEL, NEUTRAL, figure, line
+from cutline.app.charts.comparison import scatter
+from cutline.app.charts.style import BAD, GOOD, MODEL, NEUTRAL, figure, line
 from cutline.core.lessons.lesson import Bars, Lines, Picture, Points
 from cutline.core.words import number
 
@@ -73,32 +75,25 @@ def _lines(shown: Lines) -> go.Figure:
 
 
 def _points(shown: Points) -> go.Figure:
-    side = 3 if len(shown.panels) > 1 else 1
-    drawn = make_subplots(
-        side,
-        side,
-        subplot_titles=list(shown.panels),
-        horizontal_spacing=0.03,
-        vertical_spacing=0.08,
-        figure=figure(height=HEIGHT if side == 1 else 680),
+    """Panels are shifted copies on one pair of axes, which draws far sooner than subplots."""
+    rows = pd.concat(shown.panels.values(), keys=range(len(shown.panels)))
+    place, (width, height) = (
+        rows.index.get_level_values(0),
+        1.25 * np.ptp(rows[["x", "y"]].to_numpy(), axis=0),
     )
-    seen = set()
-    for place, rows in enumerate(shown.panels.values()):
-        for kind, marker in KINDS.items():
-            if len(some := rows[rows["kind"] == kind]):
-                drawn.add_scatter(
-                    x=some["x"],
-                    y=some["y"],
-                    mode="markers",
-                    marker=marker,
-                    name=kind.capitalize(),
-                    legendgroup=kind,
-                    showlegend=kind not in seen,
-                    hoverinfo="skip",
-                    row=place // side + 1,
-                    col=place % side + 1,
-                )
-                seen.add(kind)
+    laid_out = rows.assign(x=rows["x"] + place % 3 * width, y=rows["y"] - place // 3 * height)
+    drawn = scatter(laid_out, HEIGHT if len(shown.panels) == 1 else 600)
+    titles = [
+        {
+            "text": title,
+            "x": rows["x"].mean() + at % 3 * width,
+            "y": rows["y"].max() - at // 3 * height,
+            "yanchor": "bottom",
+            "showarrow": False,
+            "font": FONT,
+        }
+        for at, title in enumerate(shown.panels)
+    ]
     if shown.path:
         line(
             drawn,
@@ -108,7 +103,4 @@ def _points(shown: Points) -> go.Figure:
             MODEL,
             dash="dash",
         )
-    drawn.update_layout(legend_y=1.05 if side > 1 else 1.01)
-    return drawn.update_xaxes(showticklabels=False).update_yaxes(
-        showticklabels=False, showgrid=False, zeroline=False
-    )
+    return drawn.update_layout(annotations=titles).update_yaxes(showgrid=False, zeroline=False)

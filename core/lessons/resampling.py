@@ -64,8 +64,8 @@ def smote(draw: int, neighbours: float, step: float) -> Shown:
 
 def gallery(draw: int, gap: float) -> Shown:
     random = random_for(draw)
-    labels = np.arange(270) < 30
-    points = random.normal(0, 1, (270, 2)) + gap * labels[:, None] * [1, 0.3]
+    labels = np.arange(120) < 20
+    points = random.normal(0, 1, (120, 2)) + gap * labels[:, None] * [1, 0.3]
     resampler, panels, figures = Resampler(points, labels, CONTINUOUS, Sampling()), {}, {}
     for name, strategy in STRATEGIES.items():
         if name == "class_weight":
@@ -82,7 +82,7 @@ def gallery(draw: int, gap: float) -> Shown:
         Number("Positives after SMOTE", int(resampler.smote.labels.sum()), ","),
         Number("Real positives behind them", int(labels.sum()), ","),
         Points(panels),
-        "The same 270 rows under each sampler.",
+        "The same 120 rows under each sampler.",
         figures,
     )
 
@@ -256,7 +256,7 @@ LESSONS = [
     Lesson(
         "A gallery of samplers",
         TOPIC,
-        "After resampling there are 240 positives. How much more do we know about them?",
+        "After resampling there are 100 positives. How much more do we know about them?",
         gallery,
         (Control("gap", "Distance between the classes", (1, 2, 3, 4), 2),),
         "Every sampler copies, blends or removes rows that you already had. None adds a single "

@@ -65,7 +65,7 @@ TAKEAWAYS = {
     "smote": lambda f, neighbours, **_: (
         (f["bridged"] > 0) == (neighbours > 5) and f["inside_bounding_box"] == 1
     ),
-    "gallery": lambda f, **_: f["smote_rows"] == 480 and f["random_under_rows"] == 60,
+    "gallery": lambda f, **_: f["smote_rows"] == 200 and f["random_under_rows"] == 40,
     "doing_nothing": lambda f, **_: (
         f["recall_gain"] > 0.3 and f["smote_pr_auc"] < f["none_pr_auc"] + 0.02
     ),
