@@ -49,7 +49,7 @@ class Desk:
         self.study = study
         self._jobs: LRUCache[Hashable, Job] = LRUCache(32)
         self._answers: LRUCache[Hashable, Any] = LRUCache(
-            max(6, min(200, 6_000_000 // len(study.table.frame)))
+            max(6, min(64, 6_000_000 // len(study.table.frame)))
         )
 
     def job(self, key: Hashable, work: Callable[[Job], Any], watcher: str) -> Job:
@@ -62,6 +62,10 @@ class Desk:
                 self._jobs[key] = job
             job.watchers.add(watcher)
             return job
+
+    def drop(self, key: Hashable) -> None:
+        with _lock:
+            self._jobs.pop(key, None)
 
     def leave(self, watcher: str) -> None:
         with _lock:

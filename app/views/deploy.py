@@ -1,7 +1,8 @@
 """How do we use this on new cases, and is it still right?"""
 
 import io
-from typing import Literal
+from collections.abc import Callable, Hashable
+from typing import Literal, TypeAlias
 
 import streamlit as st
 
@@ -20,6 +21,8 @@ from cutline.core.deployment.retune import retune
 from cutline.core.errors import InputError
 from cutline.core.settings import Reading
 from cutline.core.study import Study
+
+Batch: TypeAlias = tuple[Tally, bytes, Checkup]
 
 RULES: dict[Literal["threshold", "expected_loss"], str] = {
     "threshold": "One threshold",
@@ -49,20 +52,29 @@ def show() -> None:
         return
     content, reading, message = upload.getvalue(), chosen_reading(upload.file_id), ""
 
-    def work(job: Job) -> tuple[Tally, bytes, Checkup]:
+    def work(job: Job) -> Batch:
         out = io.BytesIO()
         tally = apply_file(policy, content, out, reading, job.progress)
         job.progress(1.0, "Comparing with what the policy expected")
         return tally, out.getvalue(), monitor(policy, content, reading)
 
     try:
-        if done := widgets.in_background(("batch", key, upload.file_id, reading), work):
+        if done := _once(("batch", key, upload.file_id, reading), work):
             with questions:
                 _downloads(policy, content, reading, *done[:2])
             _checkup(policy, done[2])
     except InputError as error:
         widgets.problem(message := str(error))
     reading_choices(upload.file_id, message)
+
+
+def _once(key: Hashable, work: Callable[[Job], Batch]) -> Batch | None:
+    """A scored file is large and private, so the session keeps it and the shared store does not."""
+    kept: dict[Hashable, Batch] = st.session_state.get("scored_batch", {})
+    if key not in kept and (done := widgets.in_background(key, work)):
+        kept = st.session_state.scored_batch = {key: done}
+        current().desk.drop(key)
+    return kept.get(key)
 
 
 def _policy() -> tuple[object, Policy | None]:

@@ -18,6 +18,7 @@ from cutline.core.words import percent
 CERTAIN_AUC = 0.99
 PURE = 0.99
 LEAST_ROWS = 20
+FEW_BUT_PERFECT = 8
 LEAST_COVER = 0.1
 SAMPLE = 20_000
 
@@ -106,7 +107,9 @@ def _leak(
             )
     if strength < CERTAIN_AUC:
         return None
-    enough = min(positives, len(labels) - positives) >= LEAST_ROWS
+    enough = min(positives, len(labels) - positives) >= (
+        LEAST_ROWS if strength < 1 else FEW_BUT_PERFECT
+    )
     return Finding(
         "target_leak",
         "certain" if enough else "suspect",

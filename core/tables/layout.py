@@ -93,7 +93,8 @@ def _header(rows: list[list[str]], notes: list[str]) -> tuple[list[str], int]:
 
     def is_case(row: list[str]) -> bool:
         if not figures:
-            return any(cell and cell == other[i] for other in body for i, cell in enumerate(row))
+            seen = (any(cell == other[i] for other in body) for i, cell in enumerate(row) if cell)
+            return 2 * sum(seen) > _filled(row)
         hits = sum(bool(FIGURE.fullmatch(row[place])) for place in figures)
         return hits > 0 and 2 * hits >= sum(bool(row[place]) for place in figures)
 

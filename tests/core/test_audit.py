@@ -187,3 +187,8 @@ def test_cards_are_split_by_their_customer_whether_or_not_it_is_a_feature(option
     study = Study(frame, target="y", **options)
     assert study.setup.group == "customer_id"
     assert set(study.data.features) - set(table()) == set(options.get("keep", []))
+
+
+def test_a_perfect_leak_is_left_out_with_only_ten_positives():
+    frame = table().assign(y=lambda f: f.index % 60 == 0, refund=lambda f: f.y * f.amount)
+    assert Study(frame, target="y").data.excluded == {"refund": "leaks the outcome"}

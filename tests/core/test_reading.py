@@ -230,3 +230,8 @@ def test_odd_pandas_types_and_extreme_numbers():
     study = Study(odd, target="y", model="logistic")
     assert (study.table.frame.band.nunique(), study.table.frame.capped.isna().sum()) == (4, 1)
     assert study.score_metrics["roc_auc"].estimate.low > 0.7
+
+
+def test_a_column_named_like_one_of_its_values_is_still_a_header():
+    content = b"plan,churn\n" + b"basic,churn\nplus,stay\n" * 10
+    assert list(read_table(content).frame.columns) == ["plan", "churn"]
