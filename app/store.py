@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -36,10 +37,10 @@ class Source:
     choices: Choices
 
 
-def _weight(table: Table, per_row: int = 0) -> int:
+def _weight(table: Table, most_kept: int, per_row: int = 0) -> int:
     """Capped so that the largest table still fits, and floored so that the count is bounded too."""
     size = table.frame.size * 8 + per_row * len(table.frame)
-    return min(max(size, MEMORY_BYTES // 64), MEMORY_BYTES // 2)
+    return min(max(size, MEMORY_BYTES // most_kept), MEMORY_BYTES // 2)
 
 
 class Desk:
@@ -81,9 +82,11 @@ class Desk:
         return answer
 
 
-_uploads: LRUCache[str, Source] = LRUCache(MEMORY_BYTES, lambda source: _weight(source.table))
-_desks: LRUCache[Hashable, Desk] = LRUCache(
-    MEMORY_BYTES, lambda desk: _weight(desk.study.table, per_row=500)
+_uploads: LRUCache[str, Source] = LRUCache(MEMORY_BYTES, lambda source: _weight(source.table, 64))
+# A desk lives while a session uses it, or while it is among the few most recent.
+_desks: WeakValueDictionary[Hashable, Desk] = WeakValueDictionary()
+_recent: LRUCache[Hashable, Desk] = LRUCache(
+    MEMORY_BYTES, lambda desk: _weight(desk.study.table, 6, per_row=500)
 )
 _at_start: list[Source] = []
 
@@ -92,9 +95,9 @@ def desk(table: Table, roles: Roles, recipe: Recipe) -> Desk:
     # With the name and notes in the key, one visitor never sees what another called the file.
     key = (table.digest, table.name, table.notes, roles, recipe)
     with _lock:
-        if key not in _desks:
-            _desks[key] = Desk(Study.of(table, roles, recipe))
-        return _desks[key]
+        found = _desks.get(key) or Desk(Study.of(table, roles, recipe))
+        _desks[key] = _recent[key] = found
+        return found
 
 
 @cache
@@ -123,8 +126,8 @@ def forget(digest: str) -> None:
     with _lock:
         for key in [key for key, source in _uploads.items() if source.table.digest == digest]:
             del _uploads[key]
-        for name in [name for name, each in _desks.items() if each.study.table.digest == digest]:
-            del _desks[name]
+        for name in [name for name, each in _recent.items() if each.study.table.digest == digest]:
+            del _recent[name]
 
 
 def open_file(content: Path | bytes, name: str, reading: Reading) -> Source:

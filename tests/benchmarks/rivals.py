@@ -34,13 +34,13 @@ costs = [confusion_matrix(y, score >= t).ravel() @ [0, 1, miss, 0] for t in grid
 st.plotly_chart(px.line(x=grid, y=costs))
 st.text(f"done {miss}")
 """
-# From the input event to the first task after the frame that shows it.
+# A sweep there and back. From each input event to the first task after the frame that shows it.
 MOVE_TO_FRAME = """async (slider) => {
     const times = [];
     for (let move = 0; move < 120; move++) {
         await new Promise((resolve) => setTimeout(resolve, 20 + 17 * Math.random()));
         const start = performance.now();
-        slider.value = 0.2 + 0.6 * Math.random();
+        slider.value = 0.2 + Math.abs(move - 60) / 100;
         slider.dispatchEvent(new Event("input"));
         await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
         times.push(performance.now() - start);
