@@ -56,7 +56,7 @@ def _data(parser: Parser) -> None:
     )
     add("--lower-is-riskier", action="store_true", help="flag scores at or below the threshold")
     add("--group", metavar="COL", help="an entity whose rows stay in one fold")
-    add("--time", metavar="COL", help="score each row from earlier rows only")
+    add("--time", metavar="COL", help="score rows from earlier ones; may be 'row order'")
     add("--split", choices=["auto", "stratified", "group", "time"], default="auto")
     add("--drop", metavar="COL", action="append", default=[], help="leave a column out")
     add(

@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+ROW_ORDER = "row order"
 SplitChoice: TypeAlias = Literal["auto", "stratified", "group", "time"]
 
 
@@ -20,7 +21,10 @@ class Reading(Settings, frozen=True):
 
 
 class Roles(Settings, frozen=True):
-    """What the columns mean. Whatever is left open is worked out from the data."""
+    """What the columns mean. Whatever is left open is worked out from the data.
+
+    `time` may be `ROW_ORDER`, for a file that is in time order but has no date.
+    """
 
     target: str | None = None
     positive: str | None = None

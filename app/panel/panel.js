@@ -99,7 +99,7 @@ function chartMarkup(data, view, { low, high, x, y }) {
   parts.push(
     `<line class="baseline" x1="${LEFT}" x2="${x(1)}" y1="${y(baseline)}" y2="${y(baseline)}"/>`,
     `<polyline class="cost" points="${points((at) => costs[at]).join(" ")}"/>`,
-    `<text class="label" x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(baseline) - 6}" text-anchor="${view.end ? "start" : "end"}">${data.baselineNames[view.end]}</text>`,
+    `<text x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(baseline) - 6}" text-anchor="${view.end ? "start" : "end"}">${data.baselineNames[view.end]}</text>`,
     dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", best, 5.5),
   );
   return parts.join("");

@@ -7,7 +7,7 @@ from cutline.app.session import current
 from cutline.app.views import sharing
 from cutline.core.errors import InputError
 from cutline.core.fitting.catalogue import MODELS, STRATEGIES
-from cutline.core.settings import Reading, Recipe, Roles
+from cutline.core.settings import ROW_ORDER, Reading, Recipe, Roles
 from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
 from cutline.core.tables.target import class_counts, suggest_target
@@ -205,7 +205,7 @@ def _roles() -> None:
         _pick(
             "Time",
             "time",
-            [name for name in others if kind_of(frame[name]) != "category"],
+            [*(name for name in others if kind_of(frame[name]) != "category"), ROW_ORDER],
             "Found by the audit",
             "Each row is then scored from earlier rows only.",
         )

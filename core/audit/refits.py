@@ -106,7 +106,7 @@ def dominant_feature(losses: dict[str, float], confirmed: tuple[str, ...]) -> Fi
         "Share of the model's skill lost without it", dict(list(losses.items())[:8])
     )
     (name, top), *others = losses.items()
-    if len(others) < 2 or top < CARRIES or top < 2.5 * others[0][1]:
+    if len(others) < 2 or top < CARRIES or top < 2 * others[0][1]:
         return Finding(
             "dominant_feature", "clear", "No single column carries the model.", (), evidence
         )

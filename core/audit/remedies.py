@@ -8,7 +8,7 @@ from msgspec import structs
 from cutline.core.audit.finding import Finding
 from cutline.core.decision.question import Question
 from cutline.core.decision.uncertainty import Estimate
-from cutline.core.settings import Roles
+from cutline.core.settings import ROW_ORDER, Roles
 
 if TYPE_CHECKING:
     from cutline.core.study import Study
@@ -39,9 +39,9 @@ class Remedy:
 
 def remedy(finding: Finding, roles: Roles) -> Remedy | None:
     """For a handled finding this undoes the default, which also shows what it was worth."""
-    if finding.severity == "clear" or not finding.columns:
+    if finding.severity == "clear" or not (finding.columns or finding.check == "row_order"):
         return None
-    name = finding.columns[0]
+    name = finding.columns[0] if finding.columns else ROW_ORDER
     others = tuple(kept for kept in roles.keep if kept != name)
     match finding.check, finding.handled:
         case (("target_leak" | "dominant_feature"), False) if not roles.score:

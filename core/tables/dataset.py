@@ -9,7 +9,7 @@ from msgspec import structs
 
 from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError
-from cutline.core.settings import Roles
+from cutline.core.settings import ROW_ORDER, Roles
 from cutline.core.tables.columns import Column, kind_of
 from cutline.core.tables.identity import could_be_id, first_copies, names_rows
 from cutline.core.tables.table import Table, as_numbers
@@ -73,6 +73,10 @@ def numeric_column(column: Column, role: str) -> Floats:
 
 
 def assign_roles(table: Table, roles: Roles) -> Dataset:
+    if roles.time == ROW_ORDER and ROW_ORDER not in table.frame:
+        dataset = assign_roles(table, structs.replace(roles, time=None))
+        frame = dataset.frame.assign(**{ROW_ORDER: np.arange(float(dataset.rows))})
+        return replace(dataset, frame=frame, roles=structs.replace(dataset.roles, time=ROW_ORDER))
     roles = _spelled_as_in(table, roles)
     target = roles.target or suggest_target(table)
     if target in (roles.score, roles.group, roles.time):

@@ -37,15 +37,15 @@ st.text(f"done {miss}")
 # A sweep there and back. From each input event to the first task after the frame that shows it.
 MOVE_TO_FRAME = """async (slider) => {
     const times = [];
-    for (let move = 0; move < 120; move++) {
+    for (let move = 0; move < 360; move++) {
         await new Promise((resolve) => setTimeout(resolve, 20 + 17 * Math.random()));
         const start = performance.now();
-        slider.value = 0.2 + Math.abs(move - 60) / 100;
+        slider.value = 0.2 + Math.abs(move % 120 - 60) / 100;
         slider.dispatchEvent(new Event("input"));
         await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
         times.push(performance.now() - start);
     }
-    return times.sort((a, b) => a - b)[60];
+    return times.sort((a, b) => a - b)[180];
 }"""
 
 

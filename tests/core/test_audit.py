@@ -192,3 +192,15 @@ def test_cards_are_split_by_their_customer_whether_or_not_it_is_a_feature(option
 def test_a_perfect_leak_is_left_out_with_only_ten_positives():
     frame = table().assign(y=lambda f: f.index % 60 == 0, refund=lambda f: f.y * f.amount)
     assert Study(frame, target="y").data.excluded == {"refund": "leaks the outcome"}
+
+
+def test_a_telling_row_order_can_become_the_time():
+    study = Study(
+        planted("row order", np.random.default_rng(0)).tail(900), target="y", model="logistic"
+    )
+    (finding,) = (f for f in study.audit(refit=False) if f.check == "row_order")
+    chained = Study.of(study.table, remedy(finding, study.data.roles).roles, study.recipe)
+    assert (np.diff(chained.setup.split.fold) >= 0).all()
+    assert chained.data.features == study.data.features
+    assert [f.handled for f in chained.audit(refit=False) if f.check == "row_order"] == [True]
+    assert len(chained.policy(chained.decide(Costs(9, 1))).predict(study.table.frame)) == 900
