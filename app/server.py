@@ -1,5 +1,6 @@
 """Start the dashboard through Streamlit's own entry point, with Cutline's configuration."""
 
+import logging
 import os
 import secrets
 import socket
@@ -43,6 +44,7 @@ def serve(given: Namespace) -> None:
         file=sys.stderr,
     )
     flags = [f"--{name}={value}" for name, value in options.items()]
+    logging.captureWarnings(True)  # Concurrent fits upset each other's warning filters.
     cli.main(["run", str(Path(__file__).with_name("asgi.py")), *flags], prog_name="cutline")
 
 

@@ -1,6 +1,7 @@
 """Run tasks here, on every core, or on a Dask cluster."""
 
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
@@ -56,7 +57,9 @@ def run(
     if getattr(_cluster, "active", False):
         yield from joblib.Parallel(**options)(calls)
     elif threads and seconds > WORTH_THREADS_SECONDS:
-        with _thread_pools().limit(limits=1):  # BLAS has one limit for the whole process.
+        # BLAS's limit and the warning filters belong to the whole process, and threads that set
+        # and restore them in turn would leave them changed.
+        with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
             yield from joblib.Parallel(**options, backend="threading")(calls)
     elif seconds < WORTH_PROCESSES_SECONDS:
         yield from (on_one_thread(function, *task) for task in tasks)

@@ -65,6 +65,7 @@ def test_beyond_loopback_a_token_is_made_and_printed(monkeypatch, capsys):
         monkeypatch.setenv(name, "")
     monkeypatch.setattr(server, "_free_port", lambda host, port: 8501)
     monkeypatch.setattr(cli, "main", lambda *_, **__: None)
+    monkeypatch.setattr(server.logging, "captureWarnings", lambda _: None)
     main(["serve", "--host", "0.0.0.0"])
     assert len(access.shared_token()) >= 32
     assert access.shared_token() in capsys.readouterr().err

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -223,3 +224,9 @@ def test_every_model_scores_better_than_guessing():
     assert all(
         result.roc_auc > (0.5 if result.model == "isolation_forest" else 0.7) for result in results
     )
+
+
+def test_threads_leave_the_warning_filters_as_they_were():
+    before = list(warnings.filters)
+    list(engine.workers.run(warnings.resetwarnings, [()] * 4, seconds=2, threads=True))
+    assert warnings.filters == before
