@@ -7,17 +7,19 @@ from cutline.core.arrays import Floats, Ints
 from cutline.core.decision.uncertainty import Estimate, design_effect
 from cutline.core.deployment.manifest import Profile
 
-# About ten tests run on each batch, so each must clear 2.6 standard errors rather than 2.
-WIDER = 1.35
+# About ten tests run on each batch, so each must clear 3 standard errors rather than 2. The base
+# rate is the likeliest to move and the hardest to see without labels, so it needs only 2.6.
+WIDER = 1.55
+WIDER_FOR_BASE_RATE = 1.35
 DRIFT_ALPHA = 0.005
 LEAST_SHIFT = 0.05
 
 
-def differs(seen: Estimate, expected: Estimate) -> bool:
+def differs(seen: Estimate, expected: Estimate, wider: float = WIDER) -> bool:
     """Each side brings its own noise, on the side that faces the other."""
     high, low = (seen, expected) if seen.value > expected.value else (expected, seen)
     return bool(
-        high.value - low.value > WIDER * np.hypot(high.value - high.low, low.high - low.value)
+        high.value - low.value > wider * np.hypot(high.value - high.low, low.high - low.value)
     )
 
 

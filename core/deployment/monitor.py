@@ -9,7 +9,7 @@ from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.audit.finding import Evidence, Finding, worst_first
 from cutline.core.decision.stakes import Stakes, amounts_of, cost_columns
 from cutline.core.decision.uncertainty import Estimate, mean, share, total
-from cutline.core.deployment.change import differs, shift
+from cutline.core.deployment.change import WIDER, WIDER_FOR_BASE_RATE, differs, shift
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.deployment.policy import ADDED, Policy, kept_name
 from cutline.core.errors import InputError
@@ -133,7 +133,7 @@ def _against(
         f"{shown(each.value)} ({shown(each.low)} to {shown(each.high)})"
         for each in (seen, expected)
     ]
-    is_off = differs(seen, expected)
+    is_off = differs(seen, expected, WIDER_FOR_BASE_RATE if check == "base_rate" else WIDER)
     message = (
         f"{TITLES[check]}{how}: {told[0]}, {'but' if is_off else 'and'} the policy expected "
         f"{told[1]}."
