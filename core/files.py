@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import IO, BinaryIO, Literal
 
 import platformdirs
 
@@ -43,11 +43,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"Could not write {path.name}: {error.strerror}.") from error
 
 
-def read_bytes(source: str | Path | bytes) -> bytes:
+def open_bytes(source: str | Path | bytes) -> IO[bytes]:
     try:
-        return source if isinstance(source, bytes) else Path(source).read_bytes()
+        return BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
     except OSError as error:
         raise InputError(f"Could not read {error.filename}: {error.strerror}.") from error
+
+
+def read_bytes(source: str | Path | bytes) -> bytes:
+    with open_bytes(source) as stream:
+        return stream.read()
 
 
 def check_expanded(size: int) -> None:

@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from cutline.core.deployment.policy import ADDED, Policy, kept_name
 from cutline.core.errors import InputError
+from cutline.core.files import open_bytes
 from cutline.core.progress import Progress, silent
 from cutline.core.settings import Reading
 from cutline.core.tables.columns import Typist
 from cutline.core.tables.layout import case_blocks, unique_names
-from cutline.core.tables.source import open_bytes, open_cells
+from cutline.core.tables.source import open_cells
 from cutline.core.tables.writing import write_csv
 from cutline.core.words import counted, percent
 

@@ -50,6 +50,11 @@ def _met_in_training(rows: Rows, identity: Array, folds: Any) -> float:
     )
 
 
+def _shuffled_and_grouped(rows: Rows, identity: Array) -> tuple[float, float]:
+    together = list(GroupKFold(5).split(rows.x, groups=identity))
+    return rows.fold_mean(forest()), rows.fold_mean(forest(), folds=together)
+
+
 def _overlap(values: tuple[float, float], met: float, what: str) -> Bars:
     return Bars(
         "Share, or ROC-AUC",
@@ -189,10 +194,7 @@ def groups(draw: int, rows_each: float) -> Shown:
         random.normal(size=(300, 6))[entity] + random.normal(0, 0.2, (len(entity), 6)),
         random.integers(0, 2, 300)[entity],
     )
-    values = (
-        rows.fold_mean(forest()),
-        rows.fold_mean(forest(), folds=list(GroupKFold(5).split(rows.x, groups=entity))),
-    )
+    values = _shuffled_and_grouped(rows, entity)
     return _shown(
         "ROC-AUC with shuffled rows",
         "ROC-AUC on new patients",
@@ -208,10 +210,7 @@ def duplicates(draw: int, copies: float) -> Shown:
     y = random.random(400) < expit(x @ [3.0, -2.5, 2.0, 0, 0, 0])
     original = np.append(np.arange(400), random.integers(0, 400, int(copies)))
     rows = Rows(x[original], y[original])
-    values = (
-        rows.fold_mean(forest()),
-        rows.fold_mean(forest(), folds=list(GroupKFold(5).split(rows.x, groups=original))),
-    )
+    values = _shuffled_and_grouped(rows, original)
     return _shown(
         "ROC-AUC with copies scattered",
         "ROC-AUC with copies kept together",

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import IO, Any, cast
 
 import chardet
@@ -74,13 +73,6 @@ def open_cells(stream: IO[bytes], sheet: str | None, *, limited: bool) -> Iterat
         OSError,
     ) as error:
         raise InputError(f"The file is damaged or is not a table: {str(error)[:200]}") from error
-
-
-def open_bytes(source: str | Path | bytes) -> IO[bytes]:
-    try:
-        return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
-    except OSError as error:
-        raise InputError(f"Could not read {error.filename}: {error.strerror}.") from error
 
 
 def check_shape(rows: int, columns: int) -> None:

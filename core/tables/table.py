@@ -14,10 +14,11 @@ import xxhash
 
 from cutline.core.arrays import Floats
 from cutline.core.errors import InputError
+from cutline.core.files import open_bytes
 from cutline.core.settings import Reading
 from cutline.core.tables.columns import Column, Kind, Typist, kind_of
 from cutline.core.tables.layout import case_blocks, unique_names
-from cutline.core.tables.source import Cells, check_shape, open_bytes, open_cells
+from cutline.core.tables.source import Cells, check_shape, open_cells
 from cutline.core.words import quoted
 
 TableLike: TypeAlias = "Table | pd.DataFrame | str | Path | bytes"
