@@ -1,11 +1,15 @@
 """What the user says about a file and how to model it."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
+from cutline.core.errors import InputError
+
 ROW_ORDER = "row order"
 SplitChoice: TypeAlias = Literal["auto", "stratified", "group", "time"]
+DecimalMark: TypeAlias = Literal[".", ","]
+DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
 
 class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -13,11 +17,17 @@ class Settings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tr
 
 
 class Reading(Settings, frozen=True):
-    """Answers to what a file can leave ambiguous."""
+    """Answers to what a file can leave ambiguous.
+
+    Args:
+        sheet: The workbook's sheet. By default, the largest.
+        decimal: The decimal mark, for a number such as 1,234.
+        dates: Whether 01/02/2024 is "day-first" or "month-first".
+    """
 
     sheet: str | None = None
-    decimal: Literal[".", ","] | None = None
-    dates: Literal["day-first", "month-first"] | None = None
+    decimal: DecimalMark | None = None
+    dates: DateOrder | None = None
 
 
 class Roles(Settings, frozen=True):
@@ -37,15 +47,26 @@ class Roles(Settings, frozen=True):
     keep: tuple[str, ...] = ()
     known_late: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.split not in get_args(SplitChoice):
+            raise InputError(
+                f"There is no split '{self.split}'. Choose auto, stratified, group or time."
+            )
+
 
 class Sampling(Settings, frozen=True):
-    """`ratio` is rare rows per common row after resampling."""
+    """How a strategy resamples.
+
+    Args:
+        ratio: Rare rows per common row afterwards, above 0 and at most 1.
+        neighbours: How many SMOTE and its kin choose from.
+    """
 
     ratio: float = 1.0
     neighbours: int = 5
 
 
-class Recipe(Settings, frozen=True):
+class ModelSettings(Settings, frozen=True):
     """How scores are made from features."""
 
     model: str = "auto"

@@ -1,99 +1,272 @@
 """The front door: pages, the command line and notebooks all ask a Study."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
+from numpy.typing import ArrayLike
+from propcache import cached_property
 
-from cutline.core.arrays import Floats, Ints
-from cutline.core.audit import signs
-from cutline.core.audit.catalogue import CHECKS
-from cutline.core.audit.finding import Finding, worst_first
-from cutline.core.audit.leaks import screen
-from cutline.core.audit.remedies import Side, remedy, side_of
-from cutline.core.decision import explain, what_if
-from cutline.core.decision.decision import Decision, decide, near_best, price_of_limits
+from cutline.core.audit.catalogue import Audit, CheckInputs
+from cutline.core.audit.defaults import Setup, honest_setup
+from cutline.core.audit.finding import Finding
+from cutline.core.audit.fixes import Impact, fix_for
+from cutline.core.audit.leaks import known_only_with_outcome
+from cutline.core.dataset.dataset import Dataset, assign_roles
+from cutline.core.dataset.predictions import Predictions
+from cutline.core.decision.costs import cost_columns
+from cutline.core.decision.decision import Decision, decide, priced
 from cutline.core.decision.expected_loss import ExpectedLoss, expected_loss
-from cutline.core.decision.problem import Problem
-from cutline.core.decision.question import AnyCosts, Constraints, Question, Scenario, Wording
-from cutline.core.decision.scenarios import side_by_side
+from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.segments import by_segment
-from cutline.core.decision.stakes import cost_columns
-from cutline.core.errors import InputError
-from cutline.core.evaluation import contest, metrics
+from cutline.core.decision.settings import AnyCosts, Constraints, DecisionSettings, Wording
+from cutline.core.decision.what_if import net_benefit
+from cutline.core.errors import InputError, Remedy
+from cutline.core.evaluation import metrics
+from cutline.core.evaluation.calibration import Calibration
 from cutline.core.evaluation.comparison import Comparison
+from cutline.core.evaluation.evaluation import Evaluation
 from cutline.core.evaluation.metrics import Metric
-from cutline.core.evaluation.risk_maps import reweighted
-from cutline.core.fitting.engine import Job
+from cutline.core.evaluation.scoring import ModelScores, ReadyScores, candidates_for
+from cutline.core.models.cache import ScoreCache
+from cutline.core.models.cross_validation import FittedModel
 from cutline.core.progress import Progress, silent
-from cutline.core.settings import Sampling
-from cutline.core.stages import Stages
-from cutline.core.words import counted
+from cutline.core.settings import ModelSettings, Reading, Roles, Sampling, SplitChoice
+from cutline.core.stats.curve import checked_weights
+from cutline.core.tables.table import TableLike, read_table
+from cutline.core.text import dataset as dataset_text
+from cutline.core.text.decision import headline
+from cutline.core.text.what_if import remarks
 
 if TYPE_CHECKING:
     from cutline.core.deployment.policy import Policy
 
 
-class Study(Stages):
-    """A table, what its columns mean and how it is scored, with every question it can answer.
+class Study:
+    """A table, what its columns mean and how it is scored. Each stage is worked out on first use.
 
-    Study(frame, target="churned").decide(Costs(fn=600, fp=50, tp=50))
+    Args:
+        source: A DataFrame, a path, or a file's bytes.
+        target: The outcome column. By default, a two-valued one.
+        positive: The value that is the event. By default, the rarer one.
+        score: A column of ready scores. Nothing is fitted then.
+        lower_is_riskier: Whether low ready scores are the risky ones.
+        group: A column that names an entity whose rows stay in one fold.
+        time: A column to split by, from past to future, or "row order".
+        split: "stratified", "group" or "time", to overrule the audit's choice.
+        drop: Columns to leave out.
+        keep: Columns to use although the audit would leave them out.
+        known_late: Columns that are recorded only at or after the outcome.
+        model: The name of a model.
+        strategy: The name of a resampling strategy.
+        sampling: The strategy's ratio and neighbours.
+        reading: Answers to what the file leaves ambiguous.
+        weights: With ready scores, how many cases each row stands for.
     """
 
+    def __init__(
+        self,
+        source: TableLike,
+        *,
+        target: str | None = None,
+        positive: object = None,
+        score: str | None = None,
+        lower_is_riskier: bool = False,
+        group: str | None = None,
+        time: str | None = None,
+        split: SplitChoice = "auto",
+        drop: str | Sequence[str] = (),
+        keep: str | Sequence[str] = (),
+        known_late: str | Sequence[str] = (),
+        model: str = "auto",
+        strategy: str = "none",
+        sampling: Sampling | None = None,
+        reading: Reading | None = None,
+        weights: ArrayLike | None = None,
+    ) -> None:
+        self.roles = Roles(
+            target=target,
+            positive=None if positive is None else str(positive),
+            score=score,
+            lower_is_riskier=lower_is_riskier,
+            group=group,
+            time=time,
+            split=split,
+            drop=_names(drop),
+            keep=_names(keep),
+            known_late=_names(known_late),
+        )
+        self.model_settings = ModelSettings(model, strategy, sampling or Sampling())
+        candidates_for(self.model_settings)  # Refuses an unknown name before the file is read.
+        if weights is not None and score is None:
+            raise InputError("Weights need ready scores.", Remedy("score"))
+        self.table = read_table(source, reading)
+        self._weights = None if weights is None else checked_weights(weights, len(self.table.frame))
+        self._model: FittedModel | None = None
+        self._reweighted: dict[float, Evaluation] = {}
+        self._audit = Audit()
+
+    @classmethod
+    def of(cls, source: TableLike, roles: Roles, model: ModelSettings | None = None) -> Self:
+        """From settings as a saved study's `choices` hold them."""
+        return cls(source, **structs.asdict(model or ModelSettings()), **structs.asdict(roles))
+
+    @classmethod
+    def from_scores(
+        cls,
+        labels: ArrayLike,
+        scores: ArrayLike,
+        *,
+        positive: object = None,
+        lower_is_riskier: bool = False,
+        time: str | None = None,
+        split: SplitChoice = "auto",
+        weights: ArrayLike | None = None,
+    ) -> Self:
+        """A study of labels and ready scores, paired by position. The keywords are `Study`'s."""
+        outcomes, values = np.asarray(labels), np.asarray(scores)
+        if outcomes.shape != values.shape or values.ndim != 1:
+            raise InputError(
+                f"Give one score for each label, not shapes {outcomes.shape} and {values.shape}."
+            )
+        return cls(
+            pd.DataFrame({"label": outcomes, "score": values}),
+            target="label",
+            positive=positive,
+            score="score",
+            lower_is_riskier=lower_is_riskier,
+            time=time,
+            split=split,
+            weights=weights,
+        )
+
     @cached_property
-    def _findings(self) -> dict[str, list[Finding]]:
-        return {}
+    def setup(self) -> Setup:
+        """The rows, features and folds, once the checks that set defaults have had their say."""
+        return honest_setup(assign_roles(self.table, self.roles, self._weights))
 
-    def metrics(self, decision: Decision) -> dict[str, Metric]:
-        """Every metric; those that need a threshold are counted on all rows at the decision's."""
-        found = self.score_metrics | metrics.at_point(self.ranking, decision.index)
-        return {name: found[name] for name in metrics.TITLES if name in found}
+    @property
+    def data(self) -> Dataset:
+        return self.setup.dataset
 
-    def check(self, question: Question) -> "Study":
+    @property
+    def has_model(self) -> bool:
+        return self.roles.score is None
+
+    @cached_property
+    def scoring(self) -> ReadyScores | ModelScores:
+        if self.has_model:
+            return ModelScores(self.data, self.setup.folds, ScoreCache(self.table.digest))
+        return ReadyScores(self.data, self.setup.folds)
+
+    def fit(self, progress: Progress = silent) -> Self:
+        """Score every row out of fold now, rather than on first use."""
+        if self._model is None and isinstance(self.scoring, ModelScores):
+            self._model = self.scoring.fit(self.model_settings, progress)
+        return self
+
+    @property
+    def model(self) -> FittedModel | None:
+        """None for ready scores."""
+        return self.fit()._model
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        """The scored rows, at their own base rate."""
+        if isinstance(self.scoring, ReadyScores):
+            return self.scoring.predictions(str(self.data.roles.score))
+        assert self.model
+        return self.scoring.predictions(self.model)
+
+    @property
+    def ranking(self) -> Predictions:
+        """The `predictions`, seen as labels ranked by score."""
+        return self.predictions
+
+    @cached_property
+    def _evaluation(self) -> Evaluation:
+        return Evaluation(self.predictions)
+
+    def evaluation(self, base_rate: float | None = None) -> Evaluation:
+        """The predictions, their metrics and their calibration, at this base rate or their own."""
+        if base_rate is None:
+            return self._evaluation
+        if (found := self._reweighted.get(base_rate)) is None:
+            found = Evaluation(self.predictions.at_base_rate(base_rate), self._evaluation)
+            self._reweighted = {base_rate: found}
+        return found
+
+    @property
+    def calibration(self) -> Calibration:
+        """At the rows' own base rate."""
+        return self._evaluation.calibration
+
+    @property
+    def description(self) -> str:
+        title = self._model.candidate.title if self._model else None
+        return dataset_text.description(self.data, self.setup.folds, title)
+
+    @property
+    def notes(self) -> list[str]:
+        """Everything that was changed or left out on the way from the file to the scores."""
+        rows = dataset_text.row_notes(self.data, len(self.scoring.rows.labels))
+        fitting = self._model.out_of_fold.note if self._model else ""
+        return [note for note in (*self.table.notes, *rows, fitting) if note]
+
+    def check(self, settings: DecisionSettings) -> Self:
         """Refuse unusable costs or limits before any time goes into fitting."""
-        Problem.of(replace(self._rows, scores=self._rows.labels.astype(float)), question)
+        priced(self.scoring.rows, settings)
         return self
 
     def decide(
         self,
-        costs: AnyCosts | Question,
+        costs: AnyCosts | DecisionSettings,
         constraints: Constraints | None = None,
         *,
         threshold: float | Literal["nobody"] | None = None,
         base_rate: float | None = None,
         wording: Wording | None = None,
     ) -> Decision:
-        if not isinstance(costs, Question):
-            costs = Question(
-                costs, constraints or Constraints(), threshold, base_rate, wording or Wording()
-            )
-        return decide(self.ranking, costs)
+        """Find the threshold, and what it saves on rows that had no say in it.
 
-    def risk_at(self, decision: Decision, points: Ints) -> Floats:
-        """The calibrated risk at points of the curve, at the decision's base rate."""
-        scores = self.ranking.curve.thresholds[np.maximum(points, 1)]
-        return reweighted(self.calibration.risk_map(scores), decision.problem.weights)
+        Args:
+            costs: `Costs` or `ActionCosts`; or whole settings, which the other arguments amend.
+            constraints: Limits that the flags must keep to.
+            threshold: Use this one, or "nobody", instead of searching.
+            base_rate: The event's share in production, if the rows have another.
+            wording: The words and the scale of the sentences.
+
+        Returns:
+            The decision, with its `summary`, `threshold`, `saving` and `honest_cost`.
+        """
+        settings = DecisionSettings.of(costs, constraints, threshold, base_rate, wording)
+        decision = decide(self.evaluation(settings.base_rate).predictions, settings)
+        return replace(decision, summary=headline(decision))
+
+    def metrics(self, decision: Decision) -> dict[str, Metric]:
+        """Every metric by name, counted on all rows at the decision's threshold and base rate."""
+        found = self.evaluation(decision.settings.base_rate).metrics
+        found = found | metrics.of_flags(decision.predictions, decision.flags)
+        return {name: found[name] for name in metrics.TITLES if name in found}
+
+    def calibration_for(self, decision: Decision) -> Calibration:
+        """At the decision's base rate."""
+        return self.evaluation(decision.settings.base_rate).calibration
 
     def expected_loss(self, decision: Decision) -> ExpectedLoss:
         """The rule that weighs each row's risk by its own costs, against the one threshold."""
-        names = tuple(map(self.table.column, cost_columns(decision.question.costs)))
+        names = tuple(map(self.table.column, cost_columns(decision.settings.costs)))
         if not names:
             raise InputError("Flagging by expected loss needs a cost that is a column.")
-        for name, found in screen(self.data.frame, names, self.data.labels).items():
-            if name in self.data.roles.known_late or (
-                found.finding
-                and found.finding.severity == "certain"
-                and name not in self.data.roles.keep
-            ):
-                raise InputError(
-                    f"Flagging by expected loss would cheat here: '{name}' is known only with the "
-                    "outcome."
-                )
-        return expected_loss(decision, reweighted(self.calibration.risk, decision.problem.weights))
+        if late := known_only_with_outcome(self.data, names):
+            raise InputError(
+                f"Flagging by expected loss would cheat here: '{late[0]}' is known only with the "
+                "outcome."
+            )
+        return expected_loss(decision, self.calibration_for(decision).risk)
 
     def offered_expected_loss(self, decision: Decision) -> ExpectedLoss | None:
         """The same, or None where that rule does not apply."""
@@ -103,105 +276,112 @@ class Study(Stages):
             return None
 
     def remarks(self, decision: Decision) -> list[str]:
-        """How firm the decision is, and what could improve on it."""
-        remarks = [explain.as_good(decision, *near_best(decision))]
-        if decision.problem.limits.binding:
-            remarks.append(explain.price(decision, price_of_limits(decision)))
-        extras = (what_if.steady_ratios(decision), self.offered_expected_loss(decision))
-        return remarks + [extra.summary for extra in extras if extra]
+        """Sentences on how firm the decision is, and what could improve on it."""
+        return remarks(decision, self.offered_expected_loss(decision))
 
-    def net_benefit(self, decision: Decision, risks: Floats | None = None) -> pd.DataFrame:
-        """A decision curve, on calibrated risks."""
-        weights = decision.problem.weights
-        risk = reweighted(self.calibration.risk, weights)
+    def net_benefit(self, decision: Decision, risks: ArrayLike | None = None) -> pd.DataFrame:
+        """A decision curve on calibrated risks, at these `risks` or at 80 that suit the scores."""
+        risk = self.calibration_for(decision).risk
         if risks is None:
-            risks = np.linspace(
-                0, np.clip(np.quantile(risk[self.ranking.labels], 0.9), 0.01, 0.95), 81
-            )[1:]
-        return what_if.net_benefit(self.ranking.labels, risk, np.asarray(risks), weights)
-
-    def side_by_side(self, scenarios: Sequence[Scenario]) -> pd.DataFrame:
-        return side_by_side(self.ranking, scenarios)
+            top = np.clip(np.quantile(risk[decision.predictions.labels], 0.9), 0.01, 0.95)
+            risks = np.linspace(0, top, 81)[1:]
+        return net_benefit(decision.predictions, risk, np.asarray(risks))
 
     def segments(self, decision: Decision, column: str) -> pd.DataFrame:
-        assert self.ranking.frame is not None
-        return by_segment(decision, self.ranking.frame[self.table.column(column)])
+        """Flag rate, recall, precision and cost, with intervals, for each value of a column."""
+        assert decision.predictions.frame is not None
+        return by_segment(decision, decision.predictions.frame[self.table.column(column)])
 
     def audit(
         self, decision: Decision | None = None, *, refit: bool = True, progress: Progress = silent
     ) -> list[Finding]:
-        """Worst first. Without `refit`, the slow checks appear only if they have already run."""
-        self.fit(progress)
-        for name, check in CHECKS.items():
-            applies = (self.has_model or not check.needs_model) and (refit or not check.refits)
-            if check.run and applies and name not in self._findings:
-                progress(0.0, f"Checking: {check.title.lower()}")
-                self._findings[name] = check.run(self, progress)
-        later = [finding for found in list(self._findings.values()) for finding in found]
-        return worst_first(
-            [*self.setup.findings, *later, *signs.empty_flags(self.ranking, decision)]
-        )
+        """Look for reasons not to believe the score.
 
-    def impact(self, finding: Finding, question: Question | None = None) -> list[Side]:
+        Args:
+            decision: Its threshold is checked too, and its base rate obeyed.
+            refit: Whether to run the slow checks, if they have not run yet.
+            progress: Told which check is running.
+
+        Returns:
+            The findings, worst first.
+        """
+        model = self.fit(progress).model
+        evaluation = self.evaluation(decision.settings.base_rate if decision else None)
+        given = CheckInputs(self.setup, model, evaluation, decision, progress)
+        return self._audit.run(given, refit=refit)
+
+    def impact(self, finding: Finding, settings: DecisionSettings | None = None) -> list[Impact]:
         """The score and the saving without a finding's problem, and with it."""
-        if (change := remedy(finding, self.data.roles)) is None:
+        if (fix := fix_for(finding, self.data.roles)) is None:
             return []
-        other = Study.of(self.table, change.roles, self.recipe)
+        other = Study.of(self.table, fix.roles, self.model_settings)
+        other._weights = self._weights
         clean, flawed = (self, other) if finding.handled else (other, self)
-        return [side_of("Without", clean, question), side_of("With", flawed, question)]
+        return [clean._impact("Without", settings), flawed._impact("With", settings)]
 
-    def compare(self, *arguments: Any, **options: Any) -> Comparison:
-        """The finished comparison. It takes what `comparing` takes."""
-        return deque(self.comparing(*arguments, **options), maxlen=1)[0]
+    def _impact(self, title: str, settings: DecisionSettings | None) -> Impact:
+        found = self.evaluation(settings.base_rate if settings else None).metrics
+        saving = self.decide(structs.replace(settings, threshold=None)).saving if settings else None
+        roc_auc, pr_auc = found["roc_auc"].estimate.value, found["pr_auc"].estimate.value
+        return Impact(title, self.predictions.cases, roc_auc, pr_auc, saving)
 
-    def comparing(
+    def compare(
         self,
         models: Sequence[Any] = ("logistic",),
         strategies: Sequence[str] | None = None,
         *,
         scores: Sequence[str] = (),
-        costs: AnyCosts | Question | None = None,
+        costs: AnyCosts | DecisionSettings | None = None,
         sampling: Sampling | None = None,
         progress: Progress = silent,
-    ) -> Iterator[Comparison]:
-        """The comparison each time it grows. A model is a name or a scikit-learn estimator;
-        `scores` are further ready score columns to set against the study's own."""
-        question = costs if costs is None or isinstance(costs, Question) else Question(costs)
-        if question:
-            self.check(question)
-        if self.data.roles.score:
-            names = list(dict.fromkeys([self.data.roles.score, *map(self.table.column, scores)]))
-            if blank := int(self.data.frame[names].isna().any(axis=1).sum()):
-                raise InputError(
-                    "A paired comparison needs every score in every row, but "
-                    f"{counted(blank, 'row')} lack one."
-                )
-            yield contest.compare_scores({name: self._ready(name) for name in names}, question)
-            return
-        auto = [Job("logistic"), Job("boosting")]
-        models = [
-            self._best_of(auto, progress).job.name if isinstance(m, str) and m == "auto" else m
-            for m in models
-        ]
-        jobs = contest.plan(models, strategies)
-        skipped = {} if strategies else contest.too_slow(self.engine, jobs)
-        yield from contest.run_contest(
-            self.engine,
-            self._rows,
-            jobs,
-            skipped,
-            sampling or self.recipe.sampling,
-            question,
-            progress,
-        )
+        on_result: Callable[[Comparison], object] | None = None,
+    ) -> Comparison:
+        """Set resampling strategies against doing nothing, or ready scores against each other.
+
+        Differences in PR-AUC are paired on the same rows, with Bonferroni intervals.
+
+        Args:
+            models: Names, or scikit-learn estimators, which get the encoded numeric matrix.
+            strategies: Names. By default, all that take under ten minutes.
+            scores: With ready scores, further score columns.
+            costs: If given, each result has its honest cost, and a base rate is obeyed.
+            sampling: The strategies' ratio and neighbours. By default, the study's.
+            progress: Told how far the fits are.
+            on_result: Given the comparison so far, each time that it grows.
+
+        Returns:
+            One result, with its verdict, for each model and strategy.
+        """
+        settings = None if costs is None else DecisionSettings.of(costs)
+        if settings:
+            self.check(settings)
+        if isinstance(self.scoring, ReadyScores):
+            columns = [str(self.data.roles.score), *map(self.table.column, scores)]
+            return self.scoring.compare(columns, settings)
+        sampling = sampling or self.model_settings.sampling
+        for comparison in self.scoring.comparing(models, strategies, sampling, settings, progress):
+            if on_result:
+                on_result(comparison)
+        return comparison
 
     def policy(
-        self,
-        decision: Decision,
-        rule: Literal["threshold", "expected_loss"] = "threshold",
-        progress: Progress = silent,
+        self, decision: Decision, rule: RuleKind = "threshold", progress: Progress = silent
     ) -> "Policy":
-        """The decision with the model refitted on all rows, ready for new cases."""
-        from cutline.core.deployment.export import build_policy
+        """Refit the model on all rows, and pack it with the decision for new cases.
 
-        return build_policy(self, decision, rule, progress)
+        Args:
+            decision: From `decide`.
+            rule: "expected_loss" weighs each case's risk by its own costs instead.
+            progress: Told how far the refit is.
+
+        Returns:
+            A policy, which is also a fitted scikit-learn classifier.
+        """
+        from cutline.core.deployment.export import build_policy  # It loads scikit-learn.
+
+        chosen = self.expected_loss(decision).decision if rule == "expected_loss" else decision
+        return build_policy(self.data, self.model, self.calibration_for(decision), chosen, progress)
+
+
+def _names(given: str | Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

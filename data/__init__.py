@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutline.core.decision.question import ActionCosts, Question, Wording
+from cutline.core.decision.settings import ActionCosts, DecisionSettings, Wording
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class Sample:
     story: str
     path: Path
     target: str
-    question: Question
+    settings: DecisionSettings
 
 
 _HERE = Path(__file__).parent
@@ -24,7 +24,9 @@ SAMPLES = {
         "costs $50; losing one costs $600.",
         _HERE / "synthetic_churn.csv",
         "churned",
-        Question(ActionCosts(miss=600.0, act=50.0), wording=Wording("$", "customers", "contact")),
+        DecisionSettings(
+            ActionCosts(miss=600.0, act=50.0), wording=Wording("$", "customers", "contact")
+        ),
     ),
     "fraud": Sample(
         "Card fraud (synthetic)",
@@ -32,7 +34,9 @@ SAMPLES = {
         "through costs its amount.",
         _HERE / "synthetic_fraud.csv",
         "fraud",
-        Question(ActionCosts(miss="amount", act=4.0), wording=Wording("$", "payments", "review")),
+        DecisionSettings(
+            ActionCosts(miss="amount", act=4.0), wording=Wording("$", "payments", "review")
+        ),
     ),
     "screening": Sample(
         "Disease screening (synthetic)",
@@ -41,7 +45,7 @@ SAMPLES = {
         "$300; a missed case costs $20,000, and an early scan averts that half the time.",
         _HERE / "synthetic_screening.csv",
         "disease",
-        Question(
+        DecisionSettings(
             ActionCosts(miss=20_000.0, act=300.0, works=0.5), wording=Wording("$", "people", "scan")
         ),
     ),

@@ -55,6 +55,11 @@ def scored(seed=0, rows=500, rate=0.12, gap=1.5):
     return labels, 1 / (1 + np.exp(-log_odds))
 
 
+def fold_of(folds):
+    """Each row's test fold, or -1."""
+    return np.where(folds.tested, folds.test.argmax(axis=0), -1)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -96,6 +101,17 @@ def serving(*arguments, program=CUTLINE, port=None, **options):
         port,
         **options,
     )
+
+
+def page_script(name):
+    """One page, for Streamlit's AppTest, which runs this function's source on its own."""
+    import streamlit as st
+
+    from cutline.app.views import dashboard
+
+    st.session_state.pages = dashboard.pages()
+    st.navigation(list(st.session_state.pages.values()))
+    dashboard.show(name)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Strategies against doing nothing."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ def forest(results: Sequence[Result]) -> go.Figure:
             if r.verdict == verdict and r.difference
         ]
         if rows:
-            value, low, high = np.array([list(vars(gap).values()) for _, gap in rows]).T
+            value, low, high = np.array([astuple(gap) for _, gap in rows]).T
             marker = {"color": colour, "size": 10}
             drawn.add_scatter(
                 x=value,

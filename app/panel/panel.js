@@ -11,24 +11,21 @@ const percent = (share) => `${share < 0.0995 ? rounded(100 * share, 2) : share >
 const write = (element, text) => { if (element.textContent !== text) element.textContent = text; };
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
-// Cost is linear in each knob, so any setting is a weighted sum of the 0-or-1 corners.
 function costsAt(data, values) {
   const costs = new Float64Array(data.place.length);
-  data.cornerCosts.forEach((series, corner) => {
-    const bit = (knob) => (corner >> (values.length - 1 - knob)) & 1;
-    const weight = values.reduce((product, value, knob) => product * (bit(knob) ? value : 1 - value), 1);
-    for (let row = 0; row < costs.length; row++) costs[row] += weight * series[row];
-  });
+  const valueOf = Object.fromEntries(data.knobs.map((knob, place) => [knob.name, values[place]]));
+  for (const term of data.terms) {
+    const weight = term.knobs.reduce((product, name) => product * valueOf[name], 1);
+    for (let row = 0; row < costs.length; row++) costs[row] += weight * term.costs[row];
+  }
   return costs;
 }
 
-function cheapest(data, costs) {
-  const tie = 1e-10 * Math.max(Math.abs(costs[0]), Math.abs(costs.at(-1)));
-  let best = -1;
-  costs.forEach((cost, row) => {
-    if (data.allowed[row] && (best < 0 || cost < costs[best] - tie)) best = row;
-  });
-  return Math.max(best, 0);
+// The first allowed place of least cost. A test holds this to Python's choice.
+function cheapest(costs, allowed, tie) {
+  const least = Math.min(...costs.filter((_, place) => allowed[place]));
+  const enough = least + tie * (Math.max(...costs) - Math.min(...costs));
+  return Math.max(0, costs.findIndex((cost, place) => allowed[place] && cost <= enough));
 }
 
 function nearestRow(data, place) {
@@ -218,9 +215,9 @@ class Panel {
   }
 
   draw() {
-    const { data, values } = this, costs = costsAt(data, values), best = cheapest(data, costs);
+    const { data, values } = this, costs = costsAt(data, values), best = cheapest(costs, data.allowed, data.tie);
     const row = this.chosen ?? best, last = costs.length - 1;
-    const end = data.baselineEnd ?? Number(data.allowed[last] && (!data.allowed[0] || costs[last] < costs[0]));
+    const end = cheapest([costs[0], costs[last]], data.baselineOptions, data.tie);
     const asDrawn = data.knobs.every((knob, place) => knob.drawnAt === values[place]);
     const baseline = costs[end ? last : 0], saving = baseline - costs[row];
     this.view = { costs, row, best, end, baseline, asDrawn };

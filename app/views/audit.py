@@ -6,16 +6,16 @@ import pandas as pd
 import streamlit as st
 from msgspec import structs
 
-from cutline.app import escape, widgets
+from cutline.app import escape
 from cutline.app.charts.findings import evidence
-from cutline.app.session import current
-from cutline.core.audit import remedies
-from cutline.core.audit.advice import advice
+from cutline.app.state.session import current
+from cutline.app.views import widgets
+from cutline.core.audit import fixes
 from cutline.core.audit.catalogue import CHECKS
 from cutline.core.audit.finding import Finding, verdict
-from cutline.core.audit.signs import fitted_where
 from cutline.core.errors import InputError
 from cutline.core.study import Study
+from cutline.core.text.advice import advice
 
 MOST_CARDS = 12
 SMALL_TABLE_CELLS = 100_000
@@ -33,7 +33,9 @@ def show() -> None:
     findings = study.audit(decision, refit=False)
     with top:
         widgets.answer(verdict(findings)[1])
-    titles = ["Findings", *["When is this known?"] * study.has_model, "What to try"]
+    titles = ["Findings", "When is this known?", "What to try"]
+    if not study.has_model:
+        titles.remove("When is this known?")
     chosen = widgets.sections(titles, f"audit_section {study.has_model}")
     if chosen == "Findings":
         _findings(study, findings)
@@ -74,24 +76,22 @@ def _findings(study: Study, findings: list[Finding]) -> None:
             st.caption(CHECKS[finding.check].title)
             if fold.open and finding.evidence:
                 widgets.chart(evidence(finding.evidence), f"Evidence for {key}")
-            if fold.open and finding.check == "fitted_where":
-                st.dataframe(fitted_where(study.fitted.fit, study.setup.split)[1])
 
 
 def _actions(study: Study, finding: Finding, key: str) -> None:
     session, roles = current(), study.data.roles
-    if (remedy := remedies.remedy(finding, roles)) is None:
+    if (fix := fixes.fix_for(finding, roles)) is None:
         return
     figures = st.container()
     with st.container(horizontal=True):
         st.button(
-            remedy.label,
+            fix.label,
             key=f"fix {key}",
             type="secondary" if finding.handled else "primary",
             on_click=session.set,
-            args=("roles", remedy.roles),
+            args=("roles", fix.roles),
         )
-        if kept := remedies.confirmed(finding, roles):
+        if kept := fixes.confirmed(finding, roles):
             st.button(
                 "It is known in time", key=f"keep {key}", on_click=session.set, args=("roles", kept)
             )
@@ -100,17 +100,17 @@ def _actions(study: Study, finding: Finding, key: str) -> None:
         )
     if not is_wanted:
         return
-    question = session.question
+    settings = session.settings
     with figures:
         try:
             sides = widgets.in_background(
-                ("impact", key, question), lambda _: study.impact(finding, question)
+                ("impact", key, settings), lambda _: study.impact(finding, settings)
             )
         except InputError as error:
             widgets.caption(f"The two cannot be compared. {error}")
             return
         if sides:
-            wording = question.wording
+            wording = settings.wording
             rows = [
                 (
                     side.title,

@@ -1,27 +1,29 @@
 """Does 20% mean 20%?"""
 
-import numpy as np
+from dataclasses import astuple
+
 import pandas as pd
 import streamlit as st
 
-from cutline.app import widgets
 from cutline.app.charts import ranking as charts
-from cutline.app.session import current
-from cutline.core.decision import explain
-from cutline.core.decision.uncertainty import Estimate
+from cutline.app.state.session import current
+from cutline.app.views import widgets
 from cutline.core.evaluation.calibration import textbook_threshold
 from cutline.core.evaluation.metrics import histogram
 from cutline.core.evaluation.risk_maps import METHODS
+from cutline.core.stats.intervals import Estimate
 from cutline.core.study import Study
+from cutline.core.text import decision as sentences
 from cutline.core.words import percent
 
 
 def show() -> None:
     if (study := widgets.scored_study()) is None:
         return
-    calibration, desk = study.calibration, current().desk
+    calibration, shared = current().evaluation.calibration, current().shared
+    predictions, base_rate = calibration.predictions, current().settings.base_rate
     widgets.answer(calibration.summary)
-    corrections = [method for method in calibration.methods if method != "raw"]
+    corrections = [method for method in calibration.held_out if method != "raw"]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first = calibration.recommended if calibration.recommended != "raw" else "sigmoid"
         method = st.segmented_control(
@@ -31,12 +33,12 @@ def show() -> None:
             required=True,
             format_func=lambda name: METHODS[name][0],
         )
-        log = st.toggle("Log scale", value=study.score_metrics["pr_auc"].no_skill < 0.03)
-    shown = [each for each in calibration.methods if each in ("raw", method)]
+        log = st.toggle("Log scale", value=predictions.base_rate < 0.03)
+    shown = [each for each in calibration.held_out if each in ("raw", method)]
     left, right = st.columns([3, 2], gap="large")
     with left:
-        tables = desk.answer(
-            ("reliability", method),
+        tables = shared.answer(
+            ("reliability", method, base_rate),
             lambda: {METHODS[each][0]: calibration.reliability(each) for each in shown},
         )
         widgets.chart(charts.reliability(tables, log=log), "Reliability diagram")
@@ -45,19 +47,23 @@ def show() -> None:
             "is judged on rows it was not fitted on."
         )
     with right:
-        bins = desk.answer(
-            ("risks", shown[0], log),
-            lambda: histogram(study.ranking.labels, calibration.held_out[shown[0]], log=log),
+        bins = shared.answer(
+            ("risks", shown[0], log, base_rate),
+            lambda: histogram(predictions, calibration.held_out[shown[0]], log=log),
         )
         widgets.chart(
             charts.distributions(bins, METHODS[shown[0]][0], log=log, height=220),
             "Histogram of the risks",
         )
-        widgets.bullets(desk.answer(("money", current().question), lambda: _in_money(study)))
-    if diagnoses := widgets.in_background("diagnoses", lambda _: calibration.diagnoses):
+        widgets.bullets(shared.answer(("money", current().settings), lambda: _in_money(study)))
+    if diagnoses := widgets.in_background(
+        ("diagnoses", base_rate), lambda _: calibration.diagnoses
+    ):
         rows = [
             {
-                "Method": METHODS[name][0] + " (recommended)" * (name == calibration.recommended),
+                "Method": f"{METHODS[name][0]} (recommended)"
+                if name == calibration.recommended
+                else METHODS[name][0],
                 "Mean risk": percent(found.mean_risk),
                 "Log loss": _ranged(found.log_loss, 3),
                 "Brier": _ranged(found.brier, 4),
@@ -77,27 +83,28 @@ def show() -> None:
 
 
 def _ranged(estimate: Estimate, digits: int) -> str:
-    value, low, high = (f"{round(each, digits) + 0:.{digits}f}" for each in vars(estimate).values())
+    value, low, high = (f"{round(each, digits) + 0:.{digits}f}" for each in astuple(estimate))
     return f"{value} ({low} to {high})"
 
 
 def _in_money(study: Study) -> list[str]:
     decision, lines = current().decision, []
-    if (textbook := textbook_threshold(decision.problem)) is not None:
+    calibration = study.calibration_for(decision)
+    if (textbook := textbook_threshold(decision.pricing)) is not None:
         lines.append(
             f"At your costs, the textbook says to act from a risk of {percent(textbook)} up."
         )
     if decision.shown_threshold is not None:
-        risk = study.risk_at(decision, np.array([decision.index]))[0]
+        risk = calibration.risk_of(decision.predictions.curve.thresholds[[decision.index]])[0]
         lines.append(
-            f"The threshold on Decide, {explain.figure(decision.shown_threshold)}, is a risk of "
+            f"The threshold on Decide, {sentences.figure(decision.shown_threshold)}, is a risk of "
             f"{percent(risk)}."
         )
-    if price := study.calibration.price_of_trusting_scores(decision.problem):
+    if price := calibration.price_of_trusting_scores(decision.pricing):
         lines.append(
             "Using the textbook threshold on uncorrected scores costs "
-            f"{explain.money(decision, abs(price.value))} "
+            f"{sentences.money(decision, abs(price.value))} "
             f"{'more' if price.value >= 0 else 'less'} than on corrected ones (the extra cost is "
-            f"likely {explain.money_range(decision, price)})."
+            f"likely {sentences.money_range(decision, price)})."
         )
     return lines

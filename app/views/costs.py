@@ -5,15 +5,14 @@ from functools import partial
 import streamlit as st
 from msgspec import structs
 
-from cutline.app import widgets
-from cutline.app.session import current
-from cutline.core.decision import explain
-from cutline.core.decision.decision import price_of_limits
-from cutline.core.decision.question import ActionCosts, AnyCosts, Costs
-from cutline.core.decision.stakes import TITLES, restated
+from cutline.app.state.session import current
+from cutline.app.views import widgets
+from cutline.core.decision.costs import TITLES, restated
+from cutline.core.decision.settings import ActionCosts, AnyCosts, Costs
 from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
+from cutline.core.text.what_if import price
 
 FORMS: dict[type, str] = {ActionCosts: "Plain words", Costs: "Four cells"}
 ONE_NUMBER = "One number, set beside the chart"
@@ -34,7 +33,7 @@ def _costs(study: Study) -> None:
     st.markdown("**Costs**")
 
     def converted(_: str) -> AnyCosts:
-        return restated(session.question.costs, frame, study.data.labels)
+        return restated(session.settings.costs, frame, study.data.labels)
 
     widgets.bound(
         st.radio,
@@ -54,7 +53,7 @@ def _costs(study: Study) -> None:
         for name in frame.columns
         if kind_of(frame[name]) == "number" and name != study.data.target
     ]
-    for name in (name for name in structs.asdict(session.question.costs) if name != "works"):
+    for name in (name for name in structs.asdict(session.settings.costs) if name != "works"):
         widgets.bound(
             st.selectbox,
             f"The cost of {TITLES[name]} comes from",
@@ -82,7 +81,7 @@ def _amount(name: str, choice: str) -> float | str:
 
 def _limits() -> None:
     session = current()
-    wording = session.question.wording
+    wording = session.settings.wording
     st.markdown("**Limits**")
     widgets.bound(
         st.number_input,
@@ -94,7 +93,7 @@ def _limits() -> None:
         step=10,
         placeholder="No limit",
     )
-    widgets.caption(f"Counted {wording.span(session.desk.study.scored_rows)}.")
+    widgets.caption(f"Counted {wording.span(session.shared.study.scoring.rows.cases)}.")
     widgets.percent_input(
         "Or the largest share (%)",
         "question.constraints.max_share",
@@ -110,8 +109,8 @@ def _limits() -> None:
         decision = session.decision
     except InputError:
         return
-    if decision.problem.limits.binding:
-        widgets.say(explain.price(decision, price_of_limits(decision)))
+    if decision.limits.binding:
+        widgets.say(price(decision))
 
 
 def _words() -> None:

@@ -1,24 +1,21 @@
 """What did it read, which class is positive, and which columns does it use?"""
 
+import pandas as pd
 import streamlit as st
 
-from cutline.app import store, widgets
-from cutline.app.session import current
-from cutline.app.views import sharing
+from cutline.app.state import store
+from cutline.app.state.session import current
+from cutline.app.views import controls, sharing, widgets
 from cutline.core.errors import InputError
-from cutline.core.fitting.catalogue import MODELS, STRATEGIES
-from cutline.core.settings import ROW_ORDER, Reading, Recipe, Roles
+from cutline.core.models.catalogue import MODELS, STRATEGIES
+from cutline.core.settings import ModelSettings
 from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
-from cutline.core.tables.target import class_counts, suggest_target
+from cutline.core.tables.table import Table
+from cutline.core.text.dataset import read_as, use_of, values_of
 from cutline.data import SAMPLES
 
-SPLITS = {
-    "auto": "Let the audit choose",
-    "stratified": "Shuffled",
-    "group": "By entity",
-    "time": "Past to future",
-}
+MOST_NOTES = 30
 
 
 def show() -> None:
@@ -28,13 +25,13 @@ def show() -> None:
         _source()
     with right:
         _roles()
-    study = current().desk.study
+    study = current().shared.study
     with top:
         try:
             if widgets.in_background("setup", lambda _: study.setup) is None:
                 return
         except InputError as error:
-            widgets.problem(error)
+            controls.problem(error)
         else:
             widgets.caption(study.table.name)
             widgets.answer(study.description)
@@ -69,7 +66,7 @@ def _upload() -> None:
     if upload is None:
         return
     questions = st.container()
-    reading = chosen_reading(upload.file_id)
+    reading = controls.chosen_reading(upload.file_id)
     last = st.session_state.get("last_read")
     if last is None or last[0] != (upload.file_id, reading):
         try:
@@ -77,15 +74,13 @@ def _upload() -> None:
                 session.open(store.open_file(upload.getvalue(), upload.name, reading))
             last = (upload.file_id, reading), None
         except InputError as error:
-            last = (
-                (upload.file_id, reading),
-                f"{error} The page still shows {session.source.table.name}.",
-            )
+            message = f"{error} The page still shows {session.source.table.name}."
+            last = (upload.file_id, reading), InputError(message, *error.remedies)
         st.session_state.last_read = last
         st.rerun()
     with questions:
         if last[1]:
-            widgets.problem(last[1])
+            widgets.error(last[1])
         if len(sheets := session.source.table.sheets) > 1:
             st.selectbox(
                 "Sheet",
@@ -94,86 +89,19 @@ def _upload() -> None:
                 placeholder="The largest",
                 key=f"sheet {upload.file_id}",
             )
-        reading_choices(upload.file_id, last[1] or "")
-
-
-def chosen_reading(file_id: str) -> Reading:
-    return Reading(
-        *(st.session_state.get(f"{name} {file_id}") for name in Reading.__struct_fields__)
-    )
-
-
-def reading_choices(file_id: str, message: str) -> None:
-    """Offer the choice that a message about an ambiguous file asks for."""
-    if "--decimal" in message or st.session_state.get(f"decimal {file_id}"):
-        st.radio(
-            "Decimal mark",
-            [".", ","],
-            index=None,
-            format_func={".": "Point: 1,234.5", ",": "Comma: 1.234,5"}.get,
-            key=f"decimal {file_id}",
-        )
-    if "--dates" in message or st.session_state.get(f"dates {file_id}"):
-        names = {"day-first": "1 February (day first)", "month-first": "January 2 (month first)"}
-        st.radio(
-            "01/02 means", list(names), index=None, format_func=names.get, key=f"dates {file_id}"
-        )
-
-
-def _pick(label: str, role: str, options: list[str], placeholder: str, help: str) -> None:
-    widgets.bound(
-        st.selectbox,
-        label,
-        f"roles.{role}",
-        shown=lambda name: name if name in options else None,
-        options=options,
-        index=None,
-        placeholder=placeholder,
-        help=help,
-    )
+        controls.reading_choices(upload.file_id, last[1].remedies if last[1] else ())
 
 
 def _roles() -> None:
-    session = current()
-    frame, roles = session.source.table.frame, session.choices.roles
-    names = list(frame.columns)
-    target = (
-        roles.target
-        if roles.target in names
-        else session.desk.answer("target", lambda: _suggested(session.desk.study))
-    )
+    has_scores = current().choices.roles.score is not None
     left, right = st.columns(2)
     with left:
-        widgets.bound(
-            st.selectbox,
-            "Outcome column",
-            "roles",
-            shown=lambda _: target or None,
-            stored=lambda name: Roles(target=name),
-            options=names,
-            index=None,
-            help="What happened to each case: the target.",
-        )
-        numeric = [name for name in names if kind_of(frame[name]) == "number" and name != target]
-        _pick(
-            "Ready scores",
-            "score",
-            numeric,
-            "None: fit a model",
-            "If the file already holds a model's scores, nothing is fitted.",
-        )
+        controls.role("target")
+        controls.role("score")
     with right:
-        labels = session.desk.answer(
-            "labels", lambda: list(class_counts(frame[target]))[:50] if target else []
-        )
-        _pick("The event to catch", "positive", labels, "The rarer value", "The positive class.")
-        if roles.score:
-            widgets.bound(
-                st.checkbox,
-                "Lower is riskier",
-                "roles.lower_is_riskier",
-                help="As with a credit score.",
-            )
+        controls.role("positive")
+        if has_scores:
+            controls.role("lower_is_riskier")
         else:
             models = {"auto": "Automatic"} | {name: model.title for name, model in MODELS.items()}
             widgets.bound(
@@ -181,35 +109,15 @@ def _roles() -> None:
                 "Model",
                 "recipe",
                 shown=lambda recipe: recipe.model,
-                stored=lambda name: Recipe(model=name),
+                stored=lambda name: ModelSettings(model=name),
                 options=list(models),
                 format_func=models.get,
                 help="Automatic takes boosting only if it beats logistic regression beyond noise.",
             )
     with st.expander("Splitting, resampling and columns"):
-        others = [name for name in names if name != target]
-        widgets.bound(
-            st.selectbox,
-            "How to hold rows out",
-            "roles.split",
-            options=list(SPLITS),
-            format_func=SPLITS.get,
-        )
-        _pick(
-            "Entity",
-            "group",
-            others,
-            "Found by the audit",
-            "A customer, patient or card whose rows must stay together.",
-        )
-        _pick(
-            "Time",
-            "time",
-            [*(name for name in others if kind_of(frame[name]) != "category"), ROW_ORDER],
-            "Found by the audit",
-            "Each row is then scored from earlier rows only.",
-        )
-        if not roles.score:
+        for name in ("split", "group", "time"):
+            controls.role(name)
+        if not has_scores:
             widgets.bound(
                 st.selectbox,
                 "Resampling",
@@ -217,39 +125,37 @@ def _roles() -> None:
                 options=list(STRATEGIES),
                 format_func=lambda name: STRATEGIES[name].title,
             )
-            for label, role in (("Leave out", "drop"), ("Use even if the audit objects", "keep")):
-                widgets.bound(
-                    st.multiselect,
-                    label,
-                    f"roles.{role}",
-                    shown=lambda chosen: [name for name in chosen if name in others],
-                    stored=tuple,
-                    options=others,
-                )
+            controls.role("drop")
+            controls.role("keep")
 
 
-def _suggested(study: Study) -> str:
-    try:
-        return suggest_target(study.table)
-    except InputError:
-        return ""
+def _columns(table: Table) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Column": column.name,
+            "Read as": read_as(column),
+            "Values": values_of(column),
+            "Blank": int(table.frame[column.name].isna().sum()),
+        }
+        for column in table.schema.columns
+    )
 
 
 def _details(study: Study) -> None:
-    columns = current().desk.answer("columns", study.table.summary)
+    columns = current().shared.answer("columns", lambda: _columns(study.table))
     try:
-        notes, columns = (
-            study.notes,
-            columns.assign(use=[study.use_of(name) for name in columns["column"]]),
-        )
+        notes = study.notes
+        columns = columns.assign(Use=[use_of(study.data, name) for name in columns["Column"]])
     except InputError:
         notes = list(study.table.notes)
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"And {len(notes) - MOST_NOTES:,} more."]
     st.markdown("**What was changed or left out**")
-    widgets.bullets(
-        notes[:30] + [f"And {len(notes) - 30:,} more."] * (len(notes) > 30)
-        or ["No row or cell was changed."]
-    )
-    st.dataframe(columns.rename(columns=str.capitalize), hide_index=True)
+    widgets.bullets(notes or ["No row or cell was changed."])
+    st.dataframe(columns, hide_index=True)
+    if dialect := study.table.schema.dialect:
+        separator = "tabs" if dialect.separator == "\t" else f"'{dialect.separator}'"
+        widgets.caption(f"Read as {dialect.encoding} text, with cells separated by {separator}.")
     with st.expander("The first rows, as they were read"):
         head = study.table.frame.iloc[:100, :100]
         st.dataframe(

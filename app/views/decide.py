@@ -7,17 +7,18 @@ import pandas as pd
 import streamlit as st
 from msgspec import structs
 
-from cutline.app import escape, store, widgets
+from cutline.app import escape
 from cutline.app.panel import panel_data
 from cutline.app.panel.component import live_panel
-from cutline.app.session import current
-from cutline.app.views import costs, sharing, what_if
+from cutline.app.state import store
+from cutline.app.state.session import current
+from cutline.app.views import controls, costs, sharing, what_if, widgets
 from cutline.core.audit.finding import verdict
-from cutline.core.decision import explain
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.question import Question
+from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError
 from cutline.core.study import Study
+from cutline.core.text import decision as sentences
 
 HARMLESS = {"miss": 1.0, "act": 0.0, "works": 1.0, "fn": 1.0, "fp": 1.0, "tp": 0.0, "tn": 0.0}
 
@@ -33,12 +34,12 @@ def show() -> None:
             _recommendation(study, decision)
     except InputError as error:
         with top:
-            widgets.problem(error)
+            controls.problem(error)
     with st.container(border=True):
         _panel(study, decision)
     with st.container():
         if decision:
-            widgets.bullets(explain.caveats(decision))
+            widgets.bullets(sentences.caveats(decision))
     sections = {
         "Why this threshold": _reasons,
         "What if": what_if.show,
@@ -58,7 +59,7 @@ def _recommendation(study: Study, decision: Decision) -> None:
     widgets.caption(
         f"{study.table.name} · a real case is one where {data.target} is {data.positive_label}"
     )
-    if decision.question.costs == store.PLACEHOLDER.costs:
+    if decision.settings.costs == store.PLACEHOLDER.costs:
         st.info(
             "These costs are placeholders. Enter your own beside the chart before you use any "
             "figure."
@@ -67,15 +68,15 @@ def _recommendation(study: Study, decision: Decision) -> None:
     _audit_line(study, decision)
     widgets.cards(
         (title, value, f"likely {likely}" if likely else "")
-        for title, value, likely in explain.evidence(decision)
+        for title, value, likely in sentences.evidence(decision)
     )
-    widgets.caption(explain.basis(decision))
+    widgets.caption(sentences.basis(decision))
 
 
 def _audit_line(study: Study, decision: Decision) -> None:
     """The slow checks run behind the page, and only this line waits for them."""
     session = current()
-    job = session.desk.job("audit", lambda job: study.audit(progress=job.progress), session.id)
+    job = session.shared.job("audit", lambda job: study.audit(progress=job.progress), session.id)
     running = not wait([job.future], 0.05).done
 
     @st.fragment(run_every=1.5 if running else None)
@@ -97,11 +98,11 @@ def _panel(study: Study, decision: Decision | None) -> None:
     """When the costs or limits are refused the panel stays, so they can be put right in it."""
     session = current()
     if decision:
-        data = session.desk.answer(
-            ("panel", decision.question), lambda: panel_data(study, decision)
+        data = session.shared.answer(
+            ("panel", decision.settings), lambda: panel_data(study, decision)
         )
     else:
-        asked = structs.asdict(session.question.costs)
+        asked = structs.asdict(session.settings.costs)
         harmless = {
             name: HARMLESS[name] for name, value in asked.items() if not isinstance(value, str)
         }
@@ -109,9 +110,9 @@ def _panel(study: Study, decision: Decision | None) -> None:
             data = panel_data(
                 study,
                 study.decide(
-                    Question(
-                        structs.replace(session.question.costs, **harmless),
-                        wording=session.question.wording,
+                    DecisionSettings(
+                        structs.replace(session.settings.costs, **harmless),
+                        wording=session.settings.wording,
                     )
                 ),
             )
@@ -126,7 +127,7 @@ def _panel(study: Study, decision: Decision | None) -> None:
 def _released(message: dict[str, Any] | None) -> None:
     session = current()
     for name, value in (message or {}).get("costs", {}).items():
-        if isinstance(getattr(session.question.costs, name, None), float):
+        if isinstance(getattr(session.settings.costs, name, None), float):
             session.set(f"question.costs.{name}", float(value))
     if message and "threshold" in message:
         threshold = message["threshold"]
@@ -138,9 +139,9 @@ def _released(message: dict[str, Any] | None) -> None:
 def _reasons(study: Study, decision: Decision) -> None:
     left, right = st.columns(2, gap="large")
     with left:
-        span = decision.question.wording.span(decision.rows)
+        span = decision.settings.wording.span(decision.rows)
         widgets.text_table(
-            pd.DataFrame(explain.alternatives(decision), columns=["Option", f"Cost {span}"])
+            pd.DataFrame(sentences.alternatives(decision), columns=["Option", f"Cost {span}"])
         )
     with right:
         widgets.bullets([*study.remarks(decision), study.description, *study.notes])

@@ -2,29 +2,29 @@
 
 import io
 from collections.abc import Callable, Hashable
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import streamlit as st
 
-from cutline.app import widgets
 from cutline.app.charts.findings import evidence, timeline
-from cutline.app.jobs import Job
 from cutline.app.panel import KNOB_TITLES
-from cutline.app.session import current
+from cutline.app.state.jobs import Job
+from cutline.app.state.session import current
+from cutline.app.views import controls, widgets
 from cutline.app.views.audit import heading
-from cutline.app.views.data import chosen_reading, reading_choices
-from cutline.core.decision import explain
-from cutline.core.deployment.batch import Tally, apply_file, work_list
-from cutline.core.deployment.monitor import TITLES, Checkup, monitor
+from cutline.core.decision.rule import RuleKind
+from cutline.core.deployment.batch import BatchSummary, apply_file, work_list
+from cutline.core.deployment.monitor import TITLES, MonitorReport, monitor
 from cutline.core.deployment.policy import Policy
 from cutline.core.deployment.retune import retune
-from cutline.core.errors import InputError
+from cutline.core.errors import InputError, Remedy
 from cutline.core.settings import Reading
 from cutline.core.study import Study
+from cutline.core.text import decision as sentences
 
-Batch: TypeAlias = tuple[Tally, bytes, Checkup]
+Batch: TypeAlias = tuple[BatchSummary, bytes, MonitorReport]
 
-RULES: dict[Literal["threshold", "expected_loss"], str] = {
+RULES: dict[RuleKind, str] = {
     "threshold": "One threshold",
     "expected_loss": "Each case's expected loss",
 }
@@ -50,22 +50,24 @@ def show() -> None:
         )
     if not (policy and upload):
         return
-    content, reading, message = upload.getvalue(), chosen_reading(upload.file_id), ""
+    content, reading = upload.getvalue(), controls.chosen_reading(upload.file_id)
+    remedies: tuple[Remedy, ...] = ()
 
     def work(job: Job) -> Batch:
         out = io.BytesIO()
-        tally = apply_file(policy, content, out, reading, job.progress)
+        totals = apply_file(policy, content, out, reading, job.progress)
         job.progress(1.0, "Comparing with what the policy expected")
-        return tally, out.getvalue(), monitor(policy, content, reading)
+        return totals, out.getvalue(), monitor(policy, content, reading)
 
     try:
         if done := _once(("batch", key, upload.file_id, reading), work):
             with questions:
                 _downloads(policy, content, reading, *done[:2])
-            _checkup(policy, done[2])
+            _report(policy, done[2])
     except InputError as error:
-        widgets.problem(message := str(error))
-    reading_choices(upload.file_id, message)
+        widgets.error(error)
+        remedies = error.remedies
+    controls.reading_choices(upload.file_id, remedies)
 
 
 def _once(key: Hashable, work: Callable[[Job], Batch]) -> Batch | None:
@@ -73,7 +75,7 @@ def _once(key: Hashable, work: Callable[[Job], Batch]) -> Batch | None:
     kept: dict[Hashable, Batch] = st.session_state.get("scored_batch", {})
     if key not in kept and (done := widgets.in_background(key, work)):
         kept = st.session_state.scored_batch = {key: done}
-        current().desk.drop(key)
+        current().shared.drop(key)
     return kept.get(key)
 
 
@@ -82,7 +84,7 @@ def _policy() -> tuple[object, Policy | None]:
         upload = st.file_uploader("A policy that Cutline exported", key="policy_file")
         if upload is None:
             return None, None
-        return upload.file_id, current().desk.answer(
+        return upload.file_id, current().shared.answer(
             upload.file_id, lambda: Policy.load(upload.getvalue())
         )
     study = widgets.scored_study()
@@ -92,14 +94,14 @@ def _policy() -> tuple[object, Policy | None]:
 def _exported(study: Study) -> tuple[object, Policy | None]:
     session = current()
     decision, rule = session.decision, next(iter(RULES))
-    if session.desk.answer(
-        ("offers", decision.question), lambda: bool(study.offered_expected_loss(decision))
+    if session.shared.answer(
+        ("offers", decision.settings), lambda: bool(study.offered_expected_loss(decision))
     ):
         rule = st.radio("Flag by", list(RULES), format_func=RULES.__getitem__, horizontal=True)
-    widgets.caption(explain.assumptions(decision.question, decision.rows))
+    widgets.caption(sentences.assumptions(decision.settings, decision.rows))
     if not decision.pays and rule == "threshold":
         st.warning("At these costs the model has not been shown to pay.")
-    key = ("policy", decision.question, rule)
+    key = ("policy", decision.settings, rule)
     policy = widgets.in_background(key, lambda job: study.policy(decision, rule, job.progress))
     if policy:
         st.download_button(
@@ -120,9 +122,9 @@ def _exported(study: Study) -> tuple[object, Policy | None]:
 
 
 def _downloads(
-    policy: Policy, content: bytes, reading: Reading, tally: Tally, scored: bytes
+    policy: Policy, content: bytes, reading: Reading, totals: BatchSummary, scored: bytes
 ) -> None:
-    widgets.say(tally.summary)
+    widgets.say(totals.summary)
     capacity = st.number_input(
         "Longest work list", 0, value=None, placeholder="The policy's capacity"
     )
@@ -144,12 +146,12 @@ def _downloads(
         st.download_button(
             "Download the ranked work list", ranked, "work-list.csv", "text/csv", on_click="ignore"
         )
-    widgets.bullets(tally.notes)
+    widgets.bullets(totals.notes)
 
 
-def _checkup(policy: Policy, checkup: Checkup) -> None:
-    widgets.answer(checkup.summary)
-    for finding in checkup.findings:
+def _report(policy: Policy, report: MonitorReport) -> None:
+    widgets.answer(report.summary)
+    for finding in report.findings:
         if finding.is_open:
             left, right = st.container(border=True).columns([3, 2], gap="large")
             with left:
@@ -159,22 +161,22 @@ def _checkup(policy: Policy, checkup: Checkup) -> None:
                 if finding.evidence:
                     widgets.chart(evidence(finding.evidence), f"Evidence for {finding.check}")
     with st.expander("What is as expected"):
-        widgets.bullets(finding.message for finding in checkup.findings if not finding.is_open)
-    if checkup.timeline is not None:
+        widgets.bullets(finding.message for finding in report.findings if not finding.is_open)
+    if report.timeline is not None:
         widgets.chart(
-            timeline(checkup.timeline, policy.manifest.expected.flag_rate.value),
+            timeline(report.timeline, policy.manifest.expected.flag_rate.value),
             "The batch over time",
         )
     if policy.manifest.rule.kind == "threshold":
-        _retuning(policy, checkup)
+        _retuning(policy, report)
 
 
-def _retuning(policy: Policy, checkup: Checkup) -> None:
+def _retuning(policy: Policy, report: MonitorReport) -> None:
     manifest = policy.manifest
     st.markdown("**If the base rate or the costs have moved**")
     before = manifest.average_costs
     with st.container(horizontal=True):
-        start = 100 * (checkup.new_base_rate or manifest.expected.base_rate.value)
+        start = 100 * (report.new_base_rate or manifest.expected.base_rate.value)
         rate = st.number_input("Base rate (%)", value=round(start, 3), format="%g")
         costs = type(before)(
             *(

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from cutline.app import escape, widgets
+from cutline.app import escape
 from cutline.app.charts.lessons import picture
-from cutline.app.views import tour
+from cutline.app.views import tour, widgets
 from cutline.core.lessons import LESSONS
 from cutline.core.lessons.lesson import Lesson, Number, Shown
 

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from cutline.app import widgets
 from cutline.app.charts import ranking as charts
-from cutline.app.session import current
+from cutline.app.state.session import current
+from cutline.app.views import widgets
 from cutline.core.evaluation import metrics
+from cutline.core.text.decision import base_rate_note
+from cutline.core.text.metrics import summary
 
 MEANINGS = {
     "pr_auc": "Average precision over all thresholds. The one to lead with for a rare event.",
@@ -26,12 +28,21 @@ MEANINGS = {
 def show() -> None:
     if (study := widgets.scored_study()) is None:
         return
-    session, ranking = current(), study.ranking
-    decision, rate = session.decision, study.score_metrics["pr_auc"].no_skill
-    found = session.desk.answer(("metrics", decision.index), lambda: study.metrics(decision))
-    widgets.answer(metrics.summary(found))
-    curve = {"This score": session.desk.answer("curves", lambda: metrics.curves(ranking.curve))}
-    here = metrics.curves(ranking.curve, np.array([decision.index])) if decision.index else None
+    session = current()
+    decision, base_rate = session.decision, session.settings.base_rate
+    predictions, rate = decision.predictions, decision.predictions.base_rate
+    found = session.shared.answer(
+        ("metrics", decision.index, base_rate), lambda: study.metrics(decision)
+    )
+    widgets.answer(summary(found))
+    if base_rate is not None:
+        widgets.caption(base_rate_note(base_rate))
+    curve = {
+        "This score": session.shared.answer(
+            ("curves", base_rate), lambda: metrics.curves(predictions.curve)
+        )
+    }
+    here = metrics.curves(predictions.curve, np.array([decision.index])) if decision.index else None
     left, right = st.columns(2, gap="large")
     with left:
         widgets.chart(
@@ -41,9 +52,9 @@ def show() -> None:
     with right:
         other = widgets.sections(["Scores", "ROC", "Gain", "Lift"], "metrics_chart")
         if other == "Scores":
-            bins = session.desk.answer(
+            bins = session.shared.answer(
                 "histogram",
-                lambda: metrics.histogram(ranking.labels, ranking.sign * ranking.scores),
+                lambda: metrics.histogram(predictions, predictions.sign * predictions.scores),
             )
             drawn = charts.distributions(bins, "Score", decision.threshold)
         else:
@@ -72,9 +83,9 @@ def show() -> None:
         "the base rate. "
         "Recall to accuracy are counted on all scored rows, at the threshold from Decide."
     )
-    tp, fp, fn, tn = metrics.confusion(ranking.labels, ranking.flags(decision.index))
+    point = decision.at_threshold
     matrix = [
-        ("Real cases", f"{tp:,.0f} caught", f"{fn:,.0f} missed"),
-        ("Others", f"{fp:,.0f} false alarms", f"{tn:,.0f} rightly left alone"),
+        ("Real cases", f"{point.tp:,} caught", f"{point.fn:,} missed"),
+        ("Others", f"{point.fp:,} false alarms", f"{point.tn:,} rightly left alone"),
     ]
     widgets.text_table(pd.DataFrame(matrix, columns=["Confusion matrix", "Flagged", "Not flagged"]))

@@ -4,19 +4,22 @@ from collections.abc import Sequence
 
 import joblib
 import streamlit as st
+from msgspec import structs
 from streamlit.delta_generator import DeltaGenerator
 
-from cutline.app import widgets
 from cutline.app.charts import comparison as charts
 from cutline.app.charts.ranking import trade_off
-from cutline.app.jobs import Job
-from cutline.app.session import current
-from cutline.core.decision.question import Question
-from cutline.core.evaluation import contest
+from cutline.app.state.jobs import Job
+from cutline.app.state.session import current
+from cutline.app.views import widgets
+from cutline.core.decision.settings import DecisionSettings
+from cutline.core.evaluation import candidates
 from cutline.core.evaluation.comparison import Comparison, Result
 from cutline.core.evaluation.picture import sampler_picture
-from cutline.core.fitting.catalogue import MODELS, STRATEGIES
-from cutline.core.settings import Recipe, Sampling
+from cutline.core.evaluation.scoring import ModelScores
+from cutline.core.models.catalogue import MODELS, STRATEGIES
+from cutline.core.models.cross_validation import CrossValidator
+from cutline.core.settings import ModelSettings, Sampling
 from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
 from cutline.core.words import duration
@@ -41,16 +44,17 @@ COLUMNS = {
 def show() -> None:
     if (study := widgets.scored_study()) is None:
         return
-    asked = current().question
-    question = Question(asked.costs, asked.constraints, None, asked.base_rate, asked.wording)
+    settings = structs.replace(current().settings, threshold=None)
     top = st.container()
-    if study.has_model:
-        _strategies(study, question, top)
+    if isinstance(study.scoring, ModelScores):
+        _strategies(study, study.scoring.validator, settings, top)
     else:
-        _ready_scores(study, question, top)
+        _ready_scores(study, settings, top)
 
 
-def _strategies(study: Study, question: Question, top: DeltaGenerator) -> None:
+def _strategies(
+    study: Study, validator: CrossValidator, settings: DecisionSettings, top: DeltaGenerator
+) -> None:
     with st.expander("What to compare"):
         models = st.multiselect(
             "Models",
@@ -81,39 +85,44 @@ def _strategies(study: Study, question: Question, top: DeltaGenerator) -> None:
             neighbours = st.number_input(
                 "Neighbours", 1, 50, 5, key="neighbours", persist_state="session"
             )
-    sampling, jobs = Sampling(ratio, neighbours), contest.plan(models, strategies)
-    skipped = {} if strategies else contest.too_slow(study.engine, jobs)
-    seconds = study.engine.seconds([job for job in jobs if job not in skipped]) / joblib.cpu_count()
-    plan = ("compare", study.table.digest, study.roles, tuple(jobs), sampling)
+    sampling, planned = Sampling(ratio, neighbours), candidates.plan(models, strategies)
+    skipped = {} if strategies else candidates.too_slow(validator, planned)
+    seconds = (
+        validator.seconds([each for each in planned if each not in skipped]) / joblib.cpu_count()
+    )
+    plan = ("compare", study.table.digest, study.roles, tuple(planned), sampling)
     started = st.session_state.setdefault("comparisons", set())
     if seconds > STARTS_UNASKED_SECONDS and plan not in started:
         with top:
             widgets.answer(
-                f"Comparing these {len(jobs) - len(skipped)} set-ups takes about "
+                f"Comparing these {len(planned) - len(skipped)} set-ups takes about "
                 f"{duration(seconds)}."
             )
         st.button("Start the comparison", type="primary", on_click=started.add, args=(plan,))
         return
 
     def work(job: Job) -> Comparison:
-        for so_far in study.comparing(
-            models, strategies, costs=question, sampling=sampling, progress=job.progress
-        ):
-            job.partial = so_far
-        return so_far
+        return study.compare(
+            models,
+            strategies,
+            costs=settings,
+            sampling=sampling,
+            progress=job.progress,
+            on_result=job.show,
+        )
 
     comparison = widgets.in_background(
-        (plan, bool(strategies), question),
+        (plan, bool(strategies), settings),
         work,
         lambda so_far: widgets.chart(charts.forest(so_far.results), "Results so far"),
     )
     if comparison:
         with top:
             widgets.answer(comparison.summary)
-        _results(study, comparison, sampling)
+        _results(comparison, sampling, validator)
 
 
-def _ready_scores(study: Study, question: Question, top: DeltaGenerator) -> None:
+def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator) -> None:
     frame, data = study.data.frame, study.data
     numeric = [
         name
@@ -123,7 +132,7 @@ def _ready_scores(study: Study, question: Question, top: DeltaGenerator) -> None
     scores = st.multiselect("Other score columns", numeric, key="scores", persist_state="session")
     comparison = (
         widgets.in_background(
-            (*scores, question), lambda _: study.compare(scores=scores, costs=question)
+            (*scores, settings), lambda _: study.compare(scores=scores, costs=settings)
         )
         if scores
         else None
@@ -137,18 +146,17 @@ def _ready_scores(study: Study, question: Question, top: DeltaGenerator) -> None
             )
         )
     if comparison:
-        _results(study, comparison, Sampling())
+        _results(comparison, Sampling(), None)
 
 
-def _results(study: Study, comparison: Comparison, sampling: Sampling) -> None:
+def _results(comparison: Comparison, sampling: Sampling, validator: CrossValidator | None) -> None:
     results, rate = comparison.results, comparison.base_rate
     resampled = [
         result for result in results if result.strategy != "none" and result.pr_auc is not None
     ]
-    pictures = ["Differences", "PR curves"] + [
-        "Is it only a moved threshold?",
-        "What the sampler did",
-    ] * bool(resampled)
+    pictures = ["Differences", "PR curves"]
+    if resampled:
+        pictures += ["Is it only a moved threshold?", "What the sampler did"]
     chosen = widgets.sections(pictures, f"resampling_picture {len(pictures)}")
     if chosen == "Differences":
         widgets.chart(charts.forest(results), "Differences in PR-AUC")
@@ -159,13 +167,13 @@ def _results(study: Study, comparison: Comparison, sampling: Sampling) -> None:
     elif chosen == "PR curves":
         drawn = trade_off(comparison.curves, "recall", "precision", (rate, rate))
         widgets.chart(drawn.update_layout(height=520), "Precision-recall curves")
-    elif chosen == "What the sampler did":
+    elif validator and chosen == "What the sampler did":
         tried = sorted(
             dict.fromkeys(result.strategy for result in resampled), key=lambda name: name != "smote"
         )
         strategy = st.selectbox("Strategy", tried, format_func=lambda name: STRATEGIES[name].title)
         widgets.chart(
-            charts.scatter(sampler_picture(study.engine, strategy, sampling)),
+            charts.scatter(sampler_picture(validator, strategy, sampling)),
             "Rows after resampling",
         )
         st.caption(
@@ -206,5 +214,5 @@ def _send_to_decide(results: Sequence[Result], sampling: Sampling) -> None:
     if session.choices.roles.score:
         session.set("roles.score", result.model)
     else:
-        session.set("recipe", Recipe(result.model, result.strategy, sampling))
+        session.set("recipe", ModelSettings(result.model, result.strategy, sampling))
     st.session_state.go_to = "decide"

@@ -4,17 +4,28 @@ from urllib.parse import urljoin
 
 import streamlit as st
 
-from cutline.app import escape, store, widgets
+from cutline.app import escape
 from cutline.app.report import render_report
-from cutline.app.session import current, shelf
+from cutline.app.server import access
+from cutline.app.state import store
+from cutline.app.state.session import current
+from cutline.app.views import widgets
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.question import Scenario
-from cutline.core.decision.sketch import threshold_table
-from cutline.core.shelf import SavedStudy
+from cutline.core.decision.settings import Scenario
+from cutline.core.decision.what_if import threshold_table
+from cutline.core.saved import SavedStudy, StudyStore
 from cutline.core.study import Study
 from cutline.core.tables.writing import csv_bytes
+from cutline.core.text.scenarios import side_by_side
 
 MOST_SCENARIOS = 12
+
+
+def my_studies() -> StudyStore:
+    """Those of the signed-in user, or else of this browser."""
+    if access.uses_oidc() and st.user.get("is_logged_in"):
+        return StudyStore(f"{st.user.get('iss')} {st.user.get('sub')}")
+    return StudyStore(f"browser {st.context.cookies.get(access.VISITOR_COOKIE) or current().id}")
 
 
 def scenarios(study: Study, decision: Decision) -> None:
@@ -25,7 +36,7 @@ def scenarios(study: Study, decision: Decision) -> None:
         name = st.session_state.scenario_name.strip() or f"Scenario {len(pinned) + 1}"
         session.set(
             "scenarios",
-            (*(each for each in pinned if each.name != name), Scenario(name, session.question)),
+            (*(each for each in pinned if each.name != name), Scenario(name, session.settings)),
         )
 
     with (
@@ -39,7 +50,9 @@ def scenarios(study: Study, decision: Decision) -> None:
             "Pin this point, change the costs, limits or threshold, and pin again to compare."
         )
         return
-    widgets.text_table(session.desk.answer(pinned, lambda: study.side_by_side(pinned)))
+    widgets.text_table(
+        session.shared.answer(pinned, lambda: side_by_side(study.predictions, pinned))
+    )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         chosen = st.selectbox("Scenario", pinned, format_func=lambda each: each.name, width=320)
         st.button("Go back to it", on_click=session.set, args=("question", chosen.question))
@@ -70,7 +83,7 @@ def show(study: Study, decision: Decision) -> None:
             )
             st.download_button(
                 "Every threshold as CSV",
-                lambda: csv_bytes(threshold_table(decision.problem)),
+                lambda: csv_bytes(threshold_table(decision)),
                 "cutline-thresholds.csv",
                 "text/csv",
                 on_click="ignore",
@@ -93,7 +106,7 @@ def save_form() -> None:
         ).strip()
         saved = SavedStudy(name, table, choices)
         if st.button("Save"):
-            session.open(store.keep(table, choices), shelf().save(saved))
+            session.open(store.keep(table, choices), my_studies().save(saved))
             st.rerun()
         st.download_button(
             "Download", saved.to_bytes, "study.cutline", "application/zip", on_click="ignore"
@@ -110,7 +123,7 @@ def save_form() -> None:
 
 
 def saved_studies() -> None:
-    session, mine = current(), shelf()
+    session, mine = current(), my_studies()
     entries = mine.entries()
     if not entries:
         st.caption("Studies that you save are listed here.")

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from cutline.app import store
-from cutline.app.session import current
+from cutline.app.state import store
+from cutline.app.state.session import current
 
 STOPS = [
     (

@@ -3,13 +3,15 @@
 import pandas as pd
 import streamlit as st
 
-from cutline.app import widgets
 from cutline.app.charts import decision as charts
-from cutline.core.decision import explain, what_if
+from cutline.app.views import widgets
+from cutline.core.decision import what_if
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.segments import segment_columns
-from cutline.core.decision.uncertainty import Estimate
+from cutline.core.stats.intervals import Estimate
 from cutline.core.study import Study
+from cutline.core.text import decision as sentences
+from cutline.core.text.what_if import ratio_range
 
 MEASURES = {
     "recall": "Real cases caught",
@@ -20,16 +22,16 @@ MEASURES = {
 
 
 def show(study: Study, decision: Decision) -> None:
-    scale = decision.question.wording.scale(decision.rows)
+    scale = decision.settings.wording.scale(decision.rows)
     if steady := what_if.steady_ratios(decision):
-        widgets.say(steady.summary)
+        widgets.say(ratio_range(steady))
     if len(ladder := what_if.more_capacity(decision)):
         st.markdown("**What more capacity would be worth**")
         rows = [
             (
                 f"{capacity * scale:,.0f}",
-                explain.money(decision, worth[0]),
-                explain.money_range(decision, Estimate(*worth)),
+                sentences.money(decision, worth[0]),
+                sentences.money_range(decision, Estimate(*worth)),
             )
             for capacity, *worth in ladder.itertuples(index=False)
         ]
@@ -39,7 +41,7 @@ def show(study: Study, decision: Decision) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         st.markdown("**The best threshold, if costs or the base rate differ**")
-        if len(grid := what_if.best_over_ratio_and_rate(decision.problem)):
+        if len(grid := what_if.best_over_ratio_and_rate(decision)):
             widgets.chart(
                 charts.saving_map(grid, scale), "Best threshold by cost ratio and base rate"
             )

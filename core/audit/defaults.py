@@ -10,14 +10,12 @@ from cutline.core.audit.entities import entity_columns
 from cutline.core.audit.finding import Evidence, Finding
 from cutline.core.audit.leaks import screen
 from cutline.core.audit.time_order import TimeTrial, time_trial
-from cutline.core.errors import InputError
-from cutline.core.fitting import splits
-from cutline.core.fitting.features import has_clock
-from cutline.core.fitting.splits import Split
-from cutline.core.tables import identity
-from cutline.core.tables.columns import kind_of
-from cutline.core.tables.dataset import REPEATED_ID, Dataset
-from cutline.core.tables.table import as_numbers
+from cutline.core.dataset import identity
+from cutline.core.dataset.dataset import REPEATED_ID, Dataset
+from cutline.core.dataset.folds import Folds, by_group, by_time, check_counts, checked, stratified
+from cutline.core.errors import InputError, Remedy
+from cutline.core.models.features import has_clock
+from cutline.core.tables.columns import as_numbers, kind_of
 from cutline.core.words import counted
 
 MOST_DATE_TRIALS = 3
@@ -30,21 +28,19 @@ class Setup:
     """`strengths` holds each screened column's ROC-AUC on its own, strongest first."""
 
     dataset: Dataset
-    split: Split
-    group: str | None
-    time: str | None
+    folds: Folds
     strengths: dict[str, float]
     findings: list[Finding]
 
 
 def honest_setup(dataset: Dataset) -> Setup:
     roles = dataset.roles
-    splits.check_counts(dataset.labels)
+    check_counts(dataset.labels)
     whole_copies = identity.first_copies(dataset.frame)
     entities = [roles.group] if roles.group else entity_columns(dataset, whole_copies)
     group = entities[0] if entities and (roles.split != "stratified" or roles.group) else None
     if roles.split == "group" and not group:
-        raise InputError("A group split needs the column that names the entity (--group).")
+        raise InputError("A group split needs the column that names the entity.", Remedy("group"))
     if group:
         reasons = dict.fromkeys(entities, "names an entity") | {
             group: "names an entity, whose rows are kept together"
@@ -58,7 +54,9 @@ def honest_setup(dataset: Dataset) -> Setup:
     time = _time_column(dataset, trial)
     if time:
         if kind_of(dataset.frame[time]) == "category":
-            raise InputError(f"The time column '{time}' must hold dates or numbers, not text.")
+            raise InputError(
+                f"The time column '{time}' must hold dates or numbers, not text.", Remedy("time")
+            )
         dataset = dataset.without_rows(dataset.frame[time].isna().to_numpy(), f"with no '{time}'")
         if not has_clock(dataset.frame[time]):
             dataset = dataset.without_columns({time: "puts the rows in time order"})
@@ -66,17 +64,18 @@ def honest_setup(dataset: Dataset) -> Setup:
     copies = _copies(dataset)
     groups = _group_codes(dataset, group) if group and roles.split != "stratified" else None
     if time:
-        split = splits.by_time(as_numbers(dataset.frame[time]), groups)
+        folds = by_time(as_numbers(dataset.frame[time]), groups)
     elif groups is not None:
-        split = splits.by_group(dataset.labels, groups)
+        folds = by_group(dataset.labels, groups)
     else:
-        split = splits.stratified(dataset.labels, copies)
+        folds = stratified(dataset.labels, copies)
     findings += [
-        _duplicate_finding(dataset, copies, split),
-        _entity_finding(dataset, entities, split),
+        _duplicate_finding(dataset, copies, folds),
+        _entity_finding(dataset, entities, folds),
         *_time_finding(trial, time),
     ]
-    return Setup(dataset, splits.checked(split, dataset.labels), group, time, strengths, findings)
+    dataset = replace(dataset, group=group, time=time)
+    return Setup(dataset, checked(folds, dataset.labels), strengths, findings)
 
 
 def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Finding]]:
@@ -155,7 +154,7 @@ def _time_column(dataset: Dataset, trial: TimeTrial | None) -> str | None:
     if roles.split != "time":
         return None
     if not (candidates := [roles.time] if roles.time else _date_columns(dataset)):
-        raise InputError("A time split needs the column that holds the time (--time).")
+        raise InputError("A time split needs the column that holds the time.", Remedy("time"))
     return trial.column if trial else candidates[0]
 
 
@@ -169,16 +168,18 @@ def _copies(dataset: Dataset) -> Ints | None:
     return first if repeats and repeats > 2 * identity.repeats_by_chance(features) else None
 
 
-def _duplicate_finding(dataset: Dataset, copies: Ints | None, split: Split) -> Finding:
+def _duplicate_finding(dataset: Dataset, copies: Ints | None, folds: Folds) -> Finding:
     dropped = dataset.rows_left_out.get(REPEATED_ID, 0)
     twins = 0 if copies is None else identity.repeats(copies)
     if not dropped + twins:
         return Finding("duplicates", "clear", "No row repeats another beyond what chance explains.")
-    together = copies is None or bool((split.fold[copies] == split.fold).all())
-    parts = [
-        f"{counted(dropped, 'row')} repeated another in full, ID included, and were dropped "
-        "before the split."
-    ] * bool(dropped)
+    together = copies is None or bool((folds.test[:, copies] == folds.test).all())
+    parts = []
+    if dropped:
+        parts.append(
+            f"{counted(dropped, 'row')} repeated another in full, ID included, and were dropped "
+            "before the split."
+        )
     if twins:
         parts.append(
             f"{counted(twins, 'row')} had the same features as an earlier row. They may be "
@@ -186,7 +187,7 @@ def _duplicate_finding(dataset: Dataset, copies: Ints | None, split: Split) -> F
             + (
                 ", in the same fold as their twins."
                 if together
-                else f"; the {split.kind} split puts some in other folds."
+                else f"; the {folds.kind} split puts some in other folds."
             )
         )
     counts = {
@@ -198,7 +199,7 @@ def _duplicate_finding(dataset: Dataset, copies: Ints | None, split: Split) -> F
     return Finding("duplicates", "suspect", " ".join(parts), (), Evidence("Rows", counts), handled)
 
 
-def _entity_finding(dataset: Dataset, entities: list[str], split: Split) -> Finding:
+def _entity_finding(dataset: Dataset, entities: list[str], folds: Folds) -> Finding:
     if not entities:
         return Finding("entities", "clear", "No customer, patient or other entity seems to recur.")
     count = int(dataset.frame[entities[0]].nunique())
@@ -209,14 +210,14 @@ def _entity_finding(dataset: Dataset, entities: list[str], split: Split) -> Find
         ),
         "time": "Rows are split by time, so the model may meet an entity again, as in real use.",
         "stratified": "The folds ignore this, so the model can score well by recognising them.",
-    }[split.kind]
+    }[folds.kind]
     return Finding(
         "entities",
         "suspect",
         f"'{entities[0]}' names {count:,} entities in {dataset.rows:,} rows. {outcome}",
         tuple(entities),
         Evidence("Count", {"Rows": float(dataset.rows), "Entities": float(count)}),
-        handled=split.kind != "stratified",
+        handled=folds.kind != "stratified",
     )
 
 

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from cutline.core.arrays import SEED, Floats, Ints, spread
-from cutline.core.tables.columns import kind_of
-from cutline.core.tables.dataset import Dataset
-from cutline.core.tables.identity import ID_NAME, could_be_id, is_code
-from cutline.core.tables.table import as_numbers
+from cutline.core.dataset.dataset import Dataset
+from cutline.core.dataset.identity import ID_NAME, could_be_id, is_code
+from cutline.core.tables.columns import as_numbers, kind_of
 
 LEAST_ENTITIES = 20
 SMALL_ENTITY = 30

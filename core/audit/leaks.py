@@ -9,10 +9,10 @@ from scipy.special import bdtrc
 
 from cutline.core.arrays import Bools, Floats, case_control
 from cutline.core.audit.finding import Evidence, Finding, Severity
-from cutline.core.decision.curve import Curve
-from cutline.core.evaluation.areas import roc_auc
-from cutline.core.tables.columns import Column, key_of, kind_of
-from cutline.core.tables.table import as_numbers
+from cutline.core.dataset.dataset import Dataset
+from cutline.core.stats.areas import roc_auc
+from cutline.core.stats.curve import ConfusionCurve
+from cutline.core.tables.columns import Column, as_numbers, key_of, kind_of
 from cutline.core.words import percent
 
 CERTAIN_AUC = 0.99
@@ -44,6 +44,16 @@ def screen(frame: pd.DataFrame, names: tuple[str, ...], labels: Bools) -> dict[s
     return found
 
 
+def known_only_with_outcome(data: Dataset, names: tuple[str, ...]) -> list[str]:
+    """Those of these columns that the user marked as late, or that certainly leak."""
+    return [
+        name
+        for name, found in screen(data.frame, names, data.labels).items()
+        if name in data.roles.known_late
+        or (found.finding and found.finding.severity == "certain" and name not in data.roles.keep)
+    ]
+
+
 def _strength(values: Floats, labels: Bools, categorical: bool) -> float:
     """The better of the values as they are and their bins' event rates, learned out of fold."""
     blank = np.isnan(values)
@@ -51,7 +61,9 @@ def _strength(values: Floats, labels: Bools, categorical: bool) -> float:
         return 0.5
     direct = 0.5
     if not categorical:
-        direct = roc_auc(Curve.of(labels, np.where(blank, np.median(values[~blank]), values)))
+        direct = roc_auc(
+            ConfusionCurve.of(labels, np.where(blank, np.median(values[~blank]), values))
+        )
         steps = np.linspace(0, 1, 21)
         edges = [
             np.quantile(part, steps)
@@ -69,7 +81,7 @@ def _strength(values: Floats, labels: Bools, categorical: bool) -> float:
     rates = (events.sum(axis=1)[codes] - events[codes, fold] + labels.mean()) / (
         rows.sum(axis=1)[codes] - rows[codes, fold] + 1
     )
-    return max(direct, 1 - direct, roc_auc(Curve.of(labels, rates)))
+    return max(direct, 1 - direct, roc_auc(ConfusionCurve.of(labels, rates)))
 
 
 def _leak(

@@ -5,18 +5,17 @@ import pandas as pd
 
 from cutline.core.arrays import Floats, case_control
 from cutline.core.audit.finding import Evidence, Finding
-from cutline.core.decision.curve import Curve
+from cutline.core.dataset import identity
+from cutline.core.dataset.dataset import Dataset
+from cutline.core.dataset.folds import Folds
+from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.ranking import Ranking
-from cutline.core.decision.uncertainty import standard_error
-from cutline.core.evaluation.areas import roc_area
-from cutline.core.evaluation.metrics import Metric, beats_guessing, summary
-from cutline.core.fitting.engine import Fit
-from cutline.core.fitting.splits import Split
-from cutline.core.tables import identity
-from cutline.core.tables.columns import kind_of
-from cutline.core.tables.dataset import Dataset
-from cutline.core.tables.table import as_numbers
+from cutline.core.evaluation.metrics import Metric, beats_guessing
+from cutline.core.stats.areas import roc_area
+from cutline.core.stats.curve import ConfusionCurve
+from cutline.core.stats.intervals import standard_error
+from cutline.core.tables.columns import as_numbers, kind_of
+from cutline.core.text.metrics import summary
 from cutline.core.words import percent, quoted
 
 
@@ -30,7 +29,7 @@ def against_dummy(metrics: dict[str, Metric]) -> Finding:
     )
 
 
-def empty_flags(ranking: Ranking, decision: Decision | None) -> list[Finding]:
+def empty_flags(predictions: Predictions, decision: Decision | None) -> list[Finding]:
     if decision and not decision.index:
         return [
             Finding(
@@ -39,7 +38,7 @@ def empty_flags(ranking: Ranking, decision: Decision | None) -> list[Finding]:
                 "Nobody is flagged at this threshold, so the score changes nothing.",
             )
         ]
-    if ranking.in_unit_range and not ranking.curve.index(0.5):
+    if predictions.in_unit_range and not predictions.curve.index(0.5):
         message = (
             "No score reaches 0.5, so the usual threshold would flag nobody. Set it from the "
             "costs instead."
@@ -48,17 +47,17 @@ def empty_flags(ranking: Ranking, decision: Decision | None) -> list[Finding]:
     return []
 
 
-def row_order(dataset: Dataset, split: Split) -> Finding:
+def row_order(dataset: Dataset, folds: Folds) -> Finding:
     """A file sorted by its outcome is harmless here, but a trend in it hints at hidden time."""
     rows = case_control(dataset.labels, 50_000)
-    labels, groups = dataset.labels[rows], None if split.groups is None else split.groups[rows]
+    labels, groups = dataset.labels[rows], None if folds.groups is None else folds.groups[rows]
     orders: dict[str, Floats] = {"Row order": rows.astype(float)}
     orders |= {
         name: np.nan_to_num(as_numbers(dataset.frame[name])[rows])
         for name in dataset.ids
         if kind_of(dataset.frame[name]) == "number"
     }
-    areas = {name: roc_area(Curve.of(labels, order)) for name, order in orders.items()}
+    areas = {name: roc_area(ConfusionCurve.of(labels, order)) for name, order in orders.items()}
     telling = [
         name
         for name, area in areas.items()
@@ -83,7 +82,7 @@ def row_order(dataset: Dataset, split: Split) -> Finding:
         "how the model will do next. If it was merely sorted by outcome, no harm is done.",
         tuple(name for name in telling if name in dataset.ids),
         evidence,
-        handled=split.kind == "time",
+        handled=folds.kind == "time",
     )
 
 
@@ -138,7 +137,7 @@ def already_resampled(dataset: Dataset) -> Finding:
 
 def _on_lines(points: Floats) -> float:
     """The share of sampled rows that are in line with two of their near neighbours."""
-    from cutline.core.fitting.neighbours import nearest
+    from cutline.core.models.neighbours import nearest
 
     points = np.unique(points, axis=0)
     if len(points) < 20:
@@ -153,32 +152,6 @@ def _on_lines(points: Floats) -> float:
     rays = slanting * rays / np.maximum(np.linalg.norm(rays, axis=2, keepdims=True), 1e-12)
     alignment = np.abs(np.triu(rays @ rays.transpose(0, 2, 1), k=1))
     return float((alignment.max(axis=(1, 2)) > 1 - 1e-7).mean())
-
-
-def fitted_where(fit: Fit, split: Split) -> tuple[Finding, pd.DataFrame]:
-    """The row counts that the fitted steps themselves recorded, against what the folds allow."""
-    columns = [
-        "Encoder fitted on",
-        "Model fitted on",
-        "Added by resampling",
-        "Removed by resampling",
-        "Scored",
-    ]
-    ledger = pd.DataFrame(
-        fit.ledger, columns=columns, index=pd.RangeIndex(1, len(fit.ledger) + 1, name="Fold")
-    )
-    allowed = [
-        [split.training(fold).sum(), split.validation(fold).sum()] for fold in range(len(ledger))
-    ]
-    if (fit.ledger[:, [0, 4]] == allowed).all():
-        message = (
-            "In every fold, imputing, encoding, scaling and resampling saw the training rows "
-            "alone, and the scored rows were left as they are."
-        )
-        return Finding("fitted_where", "clear", message), ledger
-    return Finding(
-        "fitted_where", "certain", "A fitted step saw other rows than its fold's training rows."
-    ), ledger
 
 
 def known_late(dataset: Dataset) -> list[Finding]:

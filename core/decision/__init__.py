@@ -1,1 +1,1 @@
-"""From scores and costs to a threshold, its saving, and how sure that is."""
+"""From scores and costs to a rule, its saving, and how sure that is."""

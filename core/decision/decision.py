@@ -1,19 +1,26 @@
-"""The answer: a threshold, what it honestly costs and saves, and how sure that is."""
+"""The answer: a rule, what it honestly costs and saves, and how sure that is."""
 
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.core.arrays import Bools, Floats
-from cutline.core.decision.curve import Point
-from cutline.core.decision.explain import headline
-from cutline.core.decision.limits import SLACK, Limits
-from cutline.core.decision.problem import Problem
-from cutline.core.decision.question import Question
-from cutline.core.decision.ranking import Ranking
-from cutline.core.decision.uncertainty import Estimate, Z, design_effect, share
+from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.dataset.predictions import Predictions
+from cutline.core.decision.costs import cost_matrix
+from cutline.core.decision.limits import Limits
+from cutline.core.decision.pricing import Pricing
+from cutline.core.decision.rule import (
+    NEVER,
+    CostCurve,
+    Point,
+    Rule,
+    candidates,
+    choose_baseline,
+    choose_rule,
+)
+from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError
+from cutline.core.stats.intervals import Estimate
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,13 @@ class Performance:
     recall: Estimate
     precision: Estimate | None
 
+    @classmethod
+    def of(cls, predictions: Predictions, flags: Bools) -> "Performance":
+        flag_rate, recall = predictions.share(flags), predictions.share(flags, predictions.labels)
+        assert flag_rate
+        assert recall
+        return cls(flag_rate, recall, predictions.share(predictions.labels, flags))
+
     def spanning(self, other: "Performance") -> "Performance":
         """The folds' thresholds can lie far from the final one, so the ranges cover both."""
         precision = self.precision and self.precision.spanning(other.precision)
@@ -32,68 +46,82 @@ class Performance:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Decision:
-    """Costs are totals over the scored rows.
+    """A rule with its figures. Costs are totals over the scored rows.
 
     `at_threshold` is counted on the rows that chose the threshold, so it is optimistic.
     `honest_cost`, `saving` and `performance` come from rows that had no say in it, unless the
-    user `fixed` the threshold; then they are counted on all rows.
+    user `fixed` the threshold; then they are counted on all rows. A `Study` adds the `summary`.
     """
 
-    question: Question
-    problem: Problem = field(repr=False)
-    index: int = field(repr=False)
-    row_costs: Floats = field(repr=False)
+    settings: DecisionSettings
+    pricing: Pricing
+    limits: Limits
+    rule: Rule
+    row_costs: Floats
     honest_cost: Estimate
     saving: Estimate
+    saving_over_chance: Estimate
     performance: Performance
-    baseline: Literal["flag_nobody", "flag_everyone"]
+    baseline: str
     baselines: dict[str, float]
     baseline_meets_limits: bool
-    saving_over_chance: Estimate
+    summary: str = ""
+
+    @property
+    def predictions(self) -> Predictions:
+        """At the decision's base rate."""
+        return self.pricing.predictions
 
     @property
     def fixed(self) -> bool:
-        return self.question.threshold is not None
+        return self.settings.threshold is not None
 
     @property
-    def rows(self) -> int:
-        return self.problem.ranking.curve.rows
+    def rows(self) -> float:
+        """How many cases the totals are for."""
+        return self.predictions.cases
+
+    @property
+    def index(self) -> int:
+        """The point of the curve that flags the same rows."""
+        return self.predictions.curve.index(self.rule.thresholds[0])
+
+    @property
+    def flags(self) -> Bools:
+        return np.asarray(self.rule.actions(self.predictions.scores) > 0)
 
     @property
     def at_threshold(self) -> Point:
-        return self.problem.point(self.index)
+        return self.pricing.curve.point(self.rule, self.predictions.sign)
 
     @property
     def threshold(self) -> float | None:
         """In the user's units. None means flag nobody."""
-        asked = self.question.threshold
-        return self.at_threshold.threshold if asked is None or asked == "nobody" else float(asked)
+        least = self.rule.thresholds[0]
+        return None if least == NEVER else self.predictions.sign * least
 
     @property
     def shown_threshold(self) -> float | None:
         """The same with as few digits as still flag the same rows; None if no row is flagged."""
         if not self.index or self.threshold is None:
             return None
-        ranking = self.problem.ranking
-        return min(
-            self.threshold,
-            ranking.sign * ranking.curve.shortest(self.index),
-            key=lambda value: len(repr(value)),
-        )
+        shortest = self.predictions.sign * self.predictions.curve.shortest(self.index)
+        return min(self.threshold, shortest, key=lambda value: len(repr(value)))
 
     @property
     def at_half(self) -> Point | None:
         """What the usual 0.5 would do, where scores run from 0 to 1."""
-        ranking = self.problem.ranking
-        return self.problem.point(ranking.curve.index(0.5)) if ranking.in_unit_range else None
+        half = Rule((0.5,) * len(self.rule.thresholds))
+        return self.pricing.curve.point(half) if self.predictions.in_unit_range else None
 
     @property
     def needs_no_model(self) -> bool:
-        """Whether the operating point is the no-model option itself."""
-        last = len(self.problem.ranking.curve.tp) - 1
-        return self.index == (last if self.baseline == "flag_everyone" else 0)
+        """Whether the rule is the no-model option itself."""
+        curve, action = self.predictions.curve, list(self.baselines).index(self.baseline)
+        cuts = [curve.index(threshold) for threshold in self.rule.thresholds]
+        return cuts == [curve.last if step < action else 0 for step in range(len(cuts))]
 
     @property
     def pays(self) -> bool:
@@ -102,104 +130,87 @@ class Decision:
 
     @property
     def broken_limits(self) -> list[str]:
-        breaches = self.problem.limits.breaches(*self.problem.counts(np.array([self.index])))
-        return [name for name, breach in breaches.items() if breach[0] > SLACK]
-
-    @property
-    def summary(self) -> str:
-        """The recommendation in a sentence or two."""
-        return headline(self)
+        return self.limits.broken(self.predictions.curve, self.index)
 
     def __repr__(self) -> str:
-        return self.summary
+        return self.summary or f"Decision({self.rule}, saving={self.saving})"
 
 
-def decide(ranking: Ranking, question: Question) -> Decision:
-    problem, curve = Problem.of(ranking, question), ranking.curve
-    if question.threshold is None:
-        scale = question.wording.scale(curve.rows)
-        problem.limits.require_reachable(*problem.counts(problem.candidates), scale)
-        return assess(problem, question, problem.best, problem.held_out_flags, held_out=True)
-    if question.threshold == "nobody":
-        index = 0
-    elif isinstance(question.threshold, str) or not np.isfinite(question.threshold):
-        raise InputError(f"The threshold must be a finite number, not {question.threshold}.")
-    else:
-        index = curve.index(ranking.sign * question.threshold)
-    return assess(problem, question, index, ranking.flags(index), held_out=False)
+def priced(predictions: Predictions, settings: DecisionSettings) -> tuple[Pricing, Limits]:
+    """The settings as numbers over these rows. Unusable ones are refused here."""
+    volume = settings.wording.volume
+    if volume is not None and volume < 1:
+        raise InputError(f"The volume must be at least 1, not {volume}.")
+    costs = cost_matrix(
+        settings.costs, predictions.frame, predictions.labels, predictions.sample_weights
+    )
+    limits = Limits.of(settings.constraints, volume or predictions.cases)
+    return Pricing(predictions.at_base_rate(settings.base_rate), costs), limits
+
+
+def best_rule(pricing: Pricing, limits: Limits, scale: float = 1.0) -> Rule:
+    """The optimum on all rows. `scale` words a refusal at the user's volume."""
+    curve = candidates(pricing.predictions.curve, pricing.costs)
+    limits.require_reachable(curve, scale)
+    return choose_rule(CostCurve.of(curve, pricing.costs), limits)
+
+
+def decide(predictions: Predictions, settings: DecisionSettings) -> Decision:
+    """Choose the rule on all rows, and charge each fold under the one chosen without it.
+
+    Args:
+        predictions: Out-of-fold or ready scores.
+        settings: The costs, limits and base rate. A threshold in them replaces the search.
+
+    Returns:
+        The rule, its cross-validated cost, and its saving over the best option with no model.
+    """
+    pricing, limits = priced(predictions, settings)
+    threshold = settings.threshold
+    if threshold is None:
+        rule = best_rule(pricing, limits, settings.wording.scale(predictions.cases))
+        return assess(settings, pricing, limits, rule, pricing.held_out_actions(limits))
+    if threshold == "nobody":
+        return assess(settings, pricing, limits, Rule((NEVER,)))
+    if isinstance(threshold, str) or not np.isfinite(threshold):
+        raise InputError(f"The threshold must be a finite number, not {threshold}.")
+    return assess(settings, pricing, limits, Rule((predictions.sign * float(threshold),)))
 
 
 def assess(
-    problem: Problem, question: Question, index: int, flags: Bools, *, held_out: bool
+    settings: DecisionSettings,
+    pricing: Pricing,
+    limits: Limits,
+    rule: Rule,
+    held_out_actions: Ints | None = None,
 ) -> Decision:
-    curve = problem.ranking.curve
-    ends = np.array([0, len(curve.thresholds) - 1])
-    nobody, everyone = (problem.row_costs(flagged, held_out=held_out) for flagged in (False, True))
-    costs, allowed = curve.cost(problem.stakes, ends), problem.allowed(ends)
-    # When the limits rule out both, the comparison is with the cheaper one that there is room for.
-    usable = allowed if allowed.any() else np.array([True, problem.limits.share >= 1])
-    flag_everyone = bool(usable[1] and (not usable[0] or costs[1] < costs[0]))
-    charged = problem.row_costs(flags, held_out=held_out)
-    performance = performance_of(problem, flags, held_out=held_out)
-    rate = performance.flag_rate.value
-    if held_out:
-        performance = performance.spanning(
-            performance_of(problem, problem.ranking.flags(index), held_out=False)
-        )
-    return Decision(
-        question,
-        problem,
-        index,
-        charged,
-        honest_cost=problem.total_cost(charged),
-        saving=problem.total((everyone if flag_everyone else nobody) - charged),
-        performance=performance,
-        baseline="flag_everyone" if flag_everyone else "flag_nobody",
-        baselines={"flag_nobody": float(costs[0]), "flag_everyone": float(costs[1])},
-        baseline_meets_limits=bool(allowed.any()),
-        saving_over_chance=problem.total(rate * everyone + (1 - rate) * nobody - charged),
+    """A rule's figures: from the held-out actions, or else from its own on all rows."""
+    predictions, held_out = pricing.predictions, held_out_actions is not None
+    actions = judged_actions = rule.actions(predictions.scores)
+    performance, judged = Performance.of(predictions, actions > 0), predictions
+    if held_out_actions is not None:
+        actions, judged = held_out_actions, predictions.tested()
+        judged_actions = actions[predictions.folds.tested]
+        performance = Performance.of(judged, judged_actions > 0).spanning(performance)
+    names = ["flag_nobody", *(f"{action}_everyone" for action in pricing.costs.actions[1:])]
+    blankets = [pricing.row_costs(action, held_out=held_out) for action in range(len(names))]
+    at_random = sum(
+        judged.count(judged_actions == action) / judged.cases * blanket
+        for action, blanket in enumerate(blankets)
     )
-
-
-def performance_of(problem: Problem, flags: Bools, *, held_out: bool) -> Performance:
-    ranking, (positive, negative) = problem.ranking, problem.weights
-    labels, groups = ranking.labels, ranking.split.groups
-    rows = ranking.judged if held_out else np.ones(len(labels), dtype=bool)
-    recall, false_alarms = (share(flags, rows & side, groups) for side in (labels, ~labels))
-    flag_rate, precision = share(flags, rows, groups), share(labels, rows & flags, groups)
-    assert recall
-    assert false_alarms
-    assert flag_rate
-    if problem.weights == (1.0, 1.0):
-        return Performance(flag_rate, recall, precision)
-    rate = positive * float(labels.mean())
-    pairs = zip(vars(recall).values(), vars(false_alarms).values(), strict=True)
-    flag_rate = Estimate(*(rate * caught + (1 - rate) * alarmed for caught, alarmed in pairs))
-    if precision:
-        bounds = vars(precision).values()
-        precision = Estimate(*(p * positive / (p * positive + (1 - p) * negative) for p in bounds))
-    return Performance(flag_rate, recall, precision)
-
-
-def noise_inflation(decision: Decision) -> float:
-    """How much wider groups make this decision's intervals."""
-    return float(design_effect(decision.row_costs, decision.problem.ranking.split.groups) ** 0.5)
-
-
-def near_best(decision: Decision) -> tuple[int, int]:
-    """The first and last points whose extra cost over the best is within its own noise."""
-    problem = decision.problem
-    curve, stakes = problem.ranking.curve, problem.stakes
-    at = np.arange(len(curve.thresholds))
-    cost = curve.cost(stakes, at)
-    squares = curve.flagged_sum(stakes.miss**2, stakes.alarm**2, at)
-    noise = Z * noise_inflation(decision) * np.sqrt(np.abs(squares - squares[problem.best]))
-    close = np.flatnonzero((cost - cost[problem.best] <= noise) & problem.allowed(at))
-    return (int(close[0]), int(close[-1])) if len(close) else (decision.index, decision.index)
-
-
-def price_of_limits(decision: Decision, limits: Limits | None = None) -> Estimate:
-    """What would honestly be saved under other limits; by default, under none."""
-    problem = decision.problem
-    relaxed = replace(problem, limits=limits or Limits())
-    return problem.total(problem.honest_row_costs - relaxed.honest_row_costs)
+    charged = pricing.row_costs(actions, held_out=held_out)
+    baseline, ends = choose_baseline(pricing.curve, limits), np.array([0, predictions.curve.last])
+    return Decision(
+        settings,
+        pricing,
+        limits,
+        rule,
+        charged,
+        honest_cost=pricing.total_cost(charged),
+        saving=pricing.total(blankets[baseline] - charged),
+        saving_over_chance=pricing.total(at_random - charged),
+        performance=performance,
+        baseline=names[baseline],
+        baselines=dict(zip(names, pricing.curve.blanket_costs.tolist(), strict=True)),
+        baseline_meets_limits=bool(limits.allow(predictions.curve, ends).any()),
+    )

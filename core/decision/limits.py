@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.core.arrays import Array, Bools, Floats
-from cutline.core.decision.question import Constraints
+from cutline.core.arrays import Bools, Floats
+from cutline.core.decision.settings import Constraints
 from cutline.core.errors import InputError
+from cutline.core.stats.curve import EVERY_POINT, ConfusionCurve, Points
 from cutline.core.words import percent
 
 SLACK = 1e-12
@@ -21,7 +22,7 @@ class Limits:
     precision: float = 0.0
 
     @classmethod
-    def of(cls, constraints: Constraints, cases: int) -> "Limits":
+    def of(cls, constraints: Constraints, cases: float) -> "Limits":
         count, share = constraints.max_flagged, constraints.max_share
         if count is not None and count < 0:
             raise InputError(f"The capacity cannot be negative, but it is {count}.")
@@ -37,40 +38,43 @@ class Limits:
 
     @property
     def binding(self) -> bool:
-        return self != Limits()
+        return bool(self.share < 1 or self.recall or self.precision)
 
-    def breaches(self, tp: Array, fp: Array, positives: float, rows: float) -> dict[str, Floats]:
+    def _breaches(self, curve: ConfusionCurve, at: Points = EVERY_POINT) -> dict[str, Floats]:
         """By how much each limit is missed. Flagging nobody counts as precise."""
-        flagged = tp + fp
+        tp, flagged = curve.tp[at], curve.flagged[at]
         return {
-            "capacity": flagged / rows - self.share,
-            "minimum recall": self.recall - tp / positives,
+            "capacity": flagged / curve.cases - self.share,
+            "minimum recall": self.recall - tp / curve.positives,
             "minimum precision": (self.precision * flagged - tp) / np.maximum(flagged, SLACK),
         }
 
-    def allow(self, tp: Array, fp: Array, positives: float, rows: float) -> Bools:
+    def allow(self, curve: ConfusionCurve, at: Points = EVERY_POINT) -> Bools:
+        """Whether each of these points keeps every limit."""
         if not self.binding:
-            return np.ones(len(tp), dtype=bool)
-        return np.asarray(
-            np.max(list(self.breaches(tp, fp, positives, rows).values()), axis=0) <= SLACK
-        )
+            return np.ones(len(curve.tp[at]), dtype=bool)
+        return np.asarray(np.max(list(self._breaches(curve, at).values()), axis=0) <= SLACK)
 
-    def nearest(self, tp: Array, fp: Array, positives: float, rows: float) -> int:
+    def broken(self, curve: ConfusionCurve, index: int) -> list[str]:
+        """The names of the limits that this point misses."""
+        breaches = self._breaches(curve, np.array([index]))
+        return [name for name, breach in breaches.items() if breach[0] > SLACK]
+
+    def nearest(self, curve: ConfusionCurve) -> int:
         """The point within capacity that misses the other limits by least."""
-        capacity, *others = self.breaches(tp, fp, positives, rows).values()
+        capacity, *others = self._breaches(curve).values()
         return int(np.argmin(np.where(capacity > SLACK, np.inf, np.max(others, axis=0))))
 
-    def require_reachable(
-        self, tp: Array, fp: Array, positives: float, rows: float, scale: float = 1
-    ) -> None:
-        """Raise unless some point keeps every limit. The first point is flagging nobody."""
-        allowed = self.allow(tp, fp, positives, rows)
+    def require_reachable(self, curve: ConfusionCurve, scale: float = 1) -> None:
+        """Raise unless some point keeps every limit. Counts are told times `scale`."""
+        if not self.binding:
+            return
+        allowed = self.allow(curve)
         if allowed[1:].any() or (allowed[0] and not (self.precision and self.share)):
             return
-        flagged = tp + fp
-        recall, precision = tp / positives, tp / np.maximum(flagged, SLACK)
-        breaches = self.breaches(tp, fp, positives, rows)
-        room, finds, precise = (breach <= SLACK for breach in breaches.values())
+        flagged = curve.flagged
+        recall, precision = curve.tp / curve.positives, curve.tp / np.maximum(flagged, SLACK)
+        room, finds, precise = (breach <= SLACK for breach in self._breaches(curve).values())
         precise[0] = False
         ways = []
         if self.share < 1 and (finds & precise).any():
@@ -85,14 +89,18 @@ class Limits:
                 f"precision of {_floored(precision[room][-1])}"
             )
         raise InputError(
-            f"No threshold meets {self.described(rows * scale)}. "
+            f"No threshold meets {self.described(curve.cases * scale)}. "
             f"The nearest that can be reached: {', or '.join(ways)}."
         )
 
     def described(self, cases: float) -> str:
-        asked = [f"a capacity of {np.floor(self.share * cases + 1e-6):,.0f}"] * (self.share < 1)
-        asked += [f"a minimum recall of {percent(self.recall)}"] * bool(self.recall)
-        asked += [f"a minimum precision of {percent(self.precision)}"] * bool(self.precision)
+        asked = []
+        if self.share < 1:
+            asked.append(f"a capacity of {np.floor(self.share * cases + 1e-6):,.0f}")
+        if self.recall:
+            asked.append(f"a minimum recall of {percent(self.recall)}")
+        if self.precision:
+            asked.append(f"a minimum precision of {percent(self.precision)}")
         return " and ".join(asked)
 
 

@@ -1,10 +1,11 @@
 """The same threshold seen by segment, so that an unfair or failing one shows."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.uncertainty import mean, share
 from cutline.core.tables.columns import Column, key_of, kind_of
 
 MOST_SEGMENTS = 15
@@ -20,13 +21,12 @@ def segment_columns(frame: pd.DataFrame) -> list[str]:
 
 
 def by_segment(decision: Decision, column: Column) -> pd.DataFrame:
-    """Counted on the rows as they are, at their own base rate. Small segments are pooled."""
-    ranking = decision.problem.ranking
-    labels, groups = ranking.labels, ranking.split.groups
-    flags = ranking.flags(decision.index)
-    costs = decision.problem.prices.charged(labels, flags)
+    """Counted on all rows at the decision's rule and base rate. Small segments are pooled."""
+    predictions, flags = decision.predictions, decision.flags
+    labels = predictions.labels
+    costs = decision.pricing.costs.price(labels, decision.rule.actions(predictions.scores))
     codes, levels = pd.factorize(column, use_na_sentinel=False)
-    largest = np.argsort(-np.bincount(codes), kind="stable")[:MOST_SEGMENTS]
+    largest = np.argsort(-np.bincount(codes, predictions.weights), kind="stable")[:MOST_SEGMENTS]
     name = key_of if kind_of(column) == "number" else str
     members = [
         ("(blank)" if pd.isna(levels[code]) else name(levels[code]), codes == code)
@@ -38,16 +38,16 @@ def by_segment(decision: Decision, column: Column) -> pd.DataFrame:
     for segment, inside in members:
         row: dict[str, object] = {
             "segment": segment,
-            "rows": int(inside.sum()),
-            "positives": int(labels[inside].sum()),
+            "rows": round(predictions.count(inside)),
+            "positives": round(predictions.count(inside & labels)),
         }
         for title, found in {
-            "flag_rate": share(flags, inside, groups),
-            "recall": share(flags, inside & labels, groups),
-            "precision": share(labels, inside & flags, groups),
-            "cost_per_case": mean(costs[inside], None if groups is None else groups[inside]),
+            "flag_rate": predictions.share(flags, inside),
+            "recall": predictions.share(flags, inside & labels),
+            "precision": predictions.share(labels, inside & flags),
+            "cost_per_case": predictions.mean(costs, inside),
         }.items():
-            bounds = vars(found).values() if found else [np.nan] * 3
+            bounds = astuple(found) if found else (np.nan, np.nan, np.nan)
             row |= dict(zip((title, f"{title}_low", f"{title}_high"), bounds, strict=True))
         rows.append(row)
     return pd.DataFrame(rows)

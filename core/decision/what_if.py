@@ -1,17 +1,20 @@
-"""How the decision holds up when the costs, the base rate or the capacity differ."""
+"""How the decision holds up when the threshold, the costs, the base rate or the limits differ."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from cutline.core.arrays import Bools, Floats, Ints
-from cutline.core.decision.curve import Curve, cheapest
-from cutline.core.decision.decision import Decision, price_of_limits
-from cutline.core.decision.problem import Problem, class_weights
-from cutline.core.decision.stakes import mean_of
+from cutline.core.arrays import Floats
+from cutline.core.dataset.predictions import Predictions
+from cutline.core.decision.decision import Decision
+from cutline.core.decision.limits import Limits
+from cutline.core.decision.rule import CostCurve, candidates, choose_baseline, choose_rule
+from cutline.core.stats.curve import ConfusionCurve, class_weights
+from cutline.core.stats.intervals import Estimate, Z, design_effect
 
 NEAR = 0.05
+DOUBLINGS = 2.0 ** np.arange(-3, 4)
 
 
 @dataclass(frozen=True)
@@ -22,93 +25,127 @@ class RatioRange:
     low: float | None
     high: float | None
 
-    @property
-    def summary(self) -> str:
-        ends = [f"at least {self.low:.3g}"] * bool(self.low) if self.low else []
-        ends += [f"at most {self.high:.3g}"] if self.high else []
-        span = f"as long as that ratio is {' and '.join(ends)}" if ends else "at any ratio tried"
-        return (
-            f"A miss now loses {self.ratio:.3g} times what a false alarm does. This threshold "
-            f"stays within {NEAR:.0%} of the least possible loss {span}."
-        )
+
+def noise_inflation(decision: Decision) -> float:
+    """How much wider groups make this decision's intervals."""
+    return float(design_effect(decision.row_costs, decision.predictions.groups) ** 0.5)
 
 
-def _losses(problem: Problem, at: Ints) -> tuple[Floats, Floats]:
+def squared_weights(curve: ConfusionCurve) -> ConfusionCurve:
+    """The curve on which sums of squared amounts are variances."""
+    positive, negative = curve.class_weights
+    squared = curve.with_class_weights((positive**2, negative**2))
+    return squared if curve.sample_weights is None else squared.weighted(curve.sample_weights)
+
+
+def near_best(decision: Decision) -> tuple[int, int]:
+    """The first and last points whose extra cost over the best is within its own noise."""
+    curve, costs = decision.pricing.curve, decision.pricing.costs
+    best = curve.confusion.index(choose_rule(curve, decision.limits).thresholds[0])
+    squares = squared_weights(curve.confusion).flagged_sum(costs.miss**2, costs.alarm**2)
+    noise = Z * noise_inflation(decision) * np.sqrt(np.abs(squares - squares[best]))
+    is_close = curve.totals - curve.totals[best] <= noise
+    close = np.flatnonzero(is_close & decision.limits.allow(curve.confusion))
+    return (int(close[0]), int(close[-1])) if len(close) else (decision.index, decision.index)
+
+
+def price_of_limits(decision: Decision, relaxed: Limits | None = None) -> Estimate:
+    """What would honestly be saved under other limits; by default, under none."""
+    pricing = decision.pricing
+    now = pricing.honest_row_costs(decision.limits) if decision.fixed else decision.row_costs
+    return pricing.total(now - pricing.honest_row_costs(relaxed or Limits()))
+
+
+def more_capacity(decision: Decision) -> pd.DataFrame:
+    """The honest extra saving from room to flag more rows."""
+    limits, rows = decision.limits, []
+    shares = {min(1.0, limits.share * factor) for factor in (1.1, 1.25, 1.5, 2)} - {limits.share}
+    for share in sorted(shares):
+        worth = price_of_limits(decision, replace(limits, share=share))
+        rows.append({"capacity": share * decision.rows, **asdict(worth)})
+    return pd.DataFrame(rows, columns=["capacity", "value", "low", "high"])
+
+
+def _losses(curve: ConfusionCurve, decision: Decision) -> tuple[Floats, Floats]:
     """What is lost to misses, and to false alarms, at each point."""
-    curve, stakes = problem.ranking.curve, problem.stakes
-    averted = curve.flagged_sum(stakes.miss, 0.0, np.append(at, -1))
-    return averted[-1] - averted[:-1], curve.flagged_sum(0.0, stakes.alarm, at)
+    costs = decision.pricing.costs
+    averted = curve.flagged_sum(costs.miss, 0.0)
+    return averted[-1] - averted, curve.flagged_sum(0.0, costs.alarm)
 
 
-def cost_ratio(problem: Problem) -> float | None:
-    labels = problem.ranking.labels
-    miss, alarm = mean_of(problem.prices.miss, labels), mean_of(problem.prices.alarm, ~labels)
-    return miss / alarm if miss > 0 < alarm else None
+def _cost_ratio(decision: Decision) -> float | None:
+    miss, alarm = decision.pricing.mean_losses
+    return miss / alarm if min(miss, alarm) > 0 else None
 
 
 def steady_ratios(decision: Decision) -> RatioRange | None:
     """None when a kind of mistake is free, or the threshold is near the best at no ratio."""
-    problem = decision.problem
-    if (ratio := cost_ratio(problem)) is None:
+    if (ratio := _cost_ratio(decision)) is None:
         return None
-    rivals = problem.candidates[problem.allowed(problem.candidates)]
-    missed, alarmed = _losses(problem, np.append(rivals, decision.index))
+    whole = decision.predictions.curve
+    curve = candidates(whole, decision.pricing.costs)
+    allowed = decision.limits.allow(curve)
+    missed, alarmed = (
+        np.append(rivals[allowed], own[decision.index])
+        for rivals, own in zip(_losses(curve, decision), _losses(whole, decision), strict=True)
+    )
     factors = np.geomspace(0.01, 100, 401)
     losses = (factor * missed + alarmed for factor in factors)
     near = np.flatnonzero([loss[-1] <= loss.min() + NEAR * abs(loss.min()) for loss in losses])
     if not len(near):
         return None
     low = float(ratio * factors[near[0]]) if near[0] else None
-    return RatioRange(ratio, low, float(ratio * factors[near[-1]]) if near[-1] < 400 else None)
+    high = float(ratio * factors[near[-1]]) if near[-1] < len(factors) - 1 else None
+    return RatioRange(ratio, low, high)
 
 
-def best_over_ratio_and_rate(problem: Problem) -> pd.DataFrame:
+def best_over_ratio_and_rate(decision: Decision) -> pd.DataFrame:
     """The lowest point of the curve, so optimistic, on a grid around today's ratio and rate."""
-    curve, at, ratio = problem.ranking.curve, problem.candidates, cost_ratio(problem)
-    rate, rows = curve.positives / curve.rows, []
-    odds = rate * problem.weights[0] / ((1 - rate) * problem.weights[1]) * 2.0 ** np.arange(-3, 4)
-    for base_rate in odds / (1 + odds) if ratio else ():
-        shifted = replace(problem, weights=class_weights(rate, base_rate))
-        ends = np.array([0, len(curve.tp) - 1])
-        (missed, alarmed), allowed = _losses(shifted, at), shifted.allowed(at)
-        (all_missed, all_alarmed), usable = _losses(shifted, ends), shifted.allowed(ends)
-        for factor in 2.0 ** np.arange(-3, 4) if allowed.any() else ():
-            best = cheapest(factor * missed + alarmed, allowed)
-            without = (factor * all_missed + all_alarmed)[usable if usable.any() else [0]].min()
-            rows.append(
-                {
-                    "base_rate": base_rate,
-                    "ratio": factor * (ratio or 0),
-                    "threshold": problem.ranking.sign * curve.thresholds[at[best]]
-                    if at[best]
-                    else np.nan,
-                    "saving": without - (factor * missed + alarmed)[best],
-                }
-            )
-    return pd.DataFrame(rows, columns=["base_rate", "ratio", "threshold", "saving"])
+    columns = ["base_rate", "ratio", "threshold", "saving"]
+    if (ratio := _cost_ratio(decision)) is None:
+        return pd.DataFrame(columns=columns)
+    predictions, limits, rows = decision.predictions, decision.limits, []
+    odds = predictions.base_rate / (1 - predictions.base_rate) * DOUBLINGS
+    points = candidates(predictions.curve, decision.pricing.costs)
+    for base_rate in odds / (1 + odds):
+        shifted = points.with_class_weights(class_weights(predictions.own_base_rate, base_rate))
+        missed, alarmed = _losses(shifted, decision)
+        for factor in DOUBLINGS if limits.allow(shifted).any() else ():
+            loss = factor * missed + alarmed
+            curve = CostCurve(shifted, loss[0], (loss - loss[0],))
+            best = curve.point(choose_rule(curve, limits), predictions.sign)
+            saving = curve.blanket_costs[choose_baseline(curve, limits)] - best.cost
+            rows.append((base_rate, factor * ratio, best.threshold, saving))
+    return pd.DataFrame(rows, columns=columns, dtype=float)
 
 
-def more_capacity(decision: Decision) -> pd.DataFrame:
-    """The honest extra saving from room to flag more rows."""
-    limits, rows = decision.problem.limits, []
-    shares = {min(1.0, limits.share * factor) for factor in (1.1, 1.25, 1.5, 2)} - {limits.share}
-    for share in sorted(shares):
-        worth = price_of_limits(decision, replace(limits, share=share))
-        rows.append({"capacity": share * decision.rows, **vars(worth)})
-    return pd.DataFrame(rows, columns=["capacity", "value", "low", "high"])
-
-
-def net_benefit(
-    labels: Bools, risk: Floats, levels: Floats, weights: tuple[float, float] = (1, 1)
-) -> pd.DataFrame:
-    """A decision curve: catches per case, less false alarms at the risk's odds."""
-    curve = Curve.of(labels, risk)
+def net_benefit(predictions: Predictions, risk: Floats, levels: Floats) -> pd.DataFrame:
+    """A decision curve (Vickers and Elkin, 2006): catches per case, less weighted false alarms."""
+    curve = replace(predictions, scores=risk).curve
     at, odds = [curve.index(level) for level in levels], levels / (1 - levels)
-    caught, alarms = curve.tp * weights[0] / curve.rows, curve.fp * weights[1] / curve.rows
     return pd.DataFrame(
         {
             "risk": levels,
-            "model": caught[at] - alarms[at] * odds,
-            "everyone": caught[-1] - alarms[-1] * odds,
+            "model": (curve.tp[at] - curve.fp[at] * odds) / curve.cases,
+            "everyone": (curve.positives - curve.negatives * odds) / curve.cases,
+        }
+    )
+
+
+def threshold_table(decision: Decision) -> pd.DataFrame:
+    """Every threshold, counted on all rows. The first line flags nobody."""
+    curve, sign = decision.predictions.curve, decision.predictions.sign
+    return pd.DataFrame(
+        {
+            "threshold": np.append(np.nan, sign * curve.thresholds[1:]),
+            "flagged": curve.flagged,
+            "caught": curve.tp,
+            "false_alarms": curve.fp,
+            "missed": curve.positives - curve.tp,
+            "correct_passes": curve.negatives - curve.fp,
+            "precision": np.append(np.nan, curve.tp[1:] / curve.flagged[1:]),
+            "recall": curve.tp / curve.positives,
+            "cost_on_these_rows": decision.pricing.curve.totals,
+            "within_limits": decision.limits.allow(curve).astype(int),
         }
     )

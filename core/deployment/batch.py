@@ -1,6 +1,7 @@
 """Score a file block by block, so that memory stays level however long it is."""
 
 import io
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,15 +16,16 @@ from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
 from cutline.core.progress import Progress, silent
 from cutline.core.settings import Reading
-from cutline.core.tables.columns import Typist
+from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.layout import case_blocks, unique_names
+from cutline.core.tables.parsing import parse
 from cutline.core.tables.source import open_cells
 from cutline.core.tables.writing import write_csv
 from cutline.core.words import counted, percent
 
 
 @dataclass
-class Tally:
+class BatchSummary:
     rows: int = 0
     flagged: int = 0
     unscored: int = 0
@@ -36,39 +38,43 @@ class Tally:
             f"Flagged {self.flagged:,} of {counted(self.rows, 'row')} "
             f"({percent(self.flagged / self.rows)})."
         ]
-        parts += [f"{counted(self.unscored, 'row')} had no score, so no flag."] * bool(
-            self.unscored
-        )
-        return " ".join(
-            parts + [f"The work list has the top {self.listed or 0:,}."] * (self.listed is not None)
-        )
+        if self.unscored:
+            parts.append(f"{counted(self.unscored, 'row')} had no score, so no flag.")
+        if self.listed is not None:
+            parts.append(f"The work list has the top {self.listed:,}.")
+        return " ".join(parts)
 
 
 def _scored_blocks(
-    policy: Policy, source: str | Path | bytes, reading: Reading, tally: Tally, progress: Progress
+    policy: Policy,
+    source: str | Path | bytes,
+    reading: Reading,
+    totals: BatchSummary,
+    progress: Progress,
 ) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
+    schema, unread = policy.schema, Counter[str]()
     with open_bytes(source) as stream:
         size = stream.seek(0, io.SEEK_END)
         with open_cells(stream, reading.sheet, limited=False) as cells:
-            typist = None
             for block in filter(len, case_blocks(cells)):
                 needed = policy.select(block)
-                typist = typist or Typist(needed, reading, cells.separator, policy.needs)
-                found = policy.assess(typist.frame(needed, []))
-                tally.rows += len(found)
-                tally.flagged += int(found["flagged"].sum())
-                tally.unscored += int(found["score"].isna().sum())
+                schema = infer_schema(needed, reading, cells.dialect, schema)
+                parsed = parse(needed, schema)
+                found = policy.assess(parsed.frame)
+                unread.update(parsed.unread)
+                totals.rows += len(found)
+                totals.flagged += int(found["flagged"].sum())
+                totals.unscored += int(found["score"].isna().sum())
                 block = block.rename_columns(unique_names(map(kept_name, block.column_names), []))
                 for name in ADDED:
                     block = block.append_column(name, pa.array(found[name], from_pandas=True))
                 yield block, found
-                progress(min(stream.tell() / size, 1.0), f"Scored {tally.rows:,} rows")
-    if typist is None:
+                progress(min(stream.tell() / size, 1.0), f"Scored {totals.rows:,} rows")
+    if not totals.rows:
         raise InputError("The table has column names but no rows.")
-    tally.notes = cells.notes + [
+    totals.notes = cells.notes + [
         f"'{name}': {counted(count, 'unreadable cell')} read as blank."
-        for name, count in typist.unread.items()
-        if count
+        for name, count in unread.items()
     ]
 
 
@@ -78,14 +84,25 @@ def apply_file(
     out: BinaryIO,
     reading: Reading | None = None,
     progress: Progress = silent,
-) -> Tally:
-    """Every row in its order, with score, risk and flagged added."""
-    tally = Tally()
+) -> BatchSummary:
+    """Write every row in its order as CSV, with score, risk and flagged added.
+
+    Args:
+        policy: What decides the rows.
+        source: A table's path or bytes. CSV and Parquet are read a block at a time.
+        out: A binary stream to write to.
+        reading: Answers to what the file leaves ambiguous.
+        progress: Told after each block how far the work is.
+
+    Returns:
+        How many rows were read and flagged, with notes on the reading.
+    """
+    totals = BatchSummary()
     for number, (block, _) in enumerate(
-        _scored_blocks(policy, source, reading or Reading(), tally, progress)
+        _scored_blocks(policy, source, reading or Reading(), totals, progress)
     ):
         write_csv(block, out, header=number == 0)
-    return tally
+    return totals
 
 
 def work_list(
@@ -95,21 +112,33 @@ def work_list(
     reading: Reading | None = None,
     progress: Progress = silent,
     capacity: int | None = None,
-) -> Tally:
-    """The flagged rows, most urgent first, cut at the capacity without splitting a tie."""
+) -> BatchSummary:
+    """Write the flagged rows as CSV, most urgent first, and never split a tie.
+
+    Args:
+        policy: What decides the rows.
+        source: A table's path or bytes.
+        out: A binary stream to write to.
+        reading: Answers to what the file leaves ambiguous.
+        progress: Told after each block how far the work is.
+        capacity: The most rows to list. By default, the policy's capacity.
+
+    Returns:
+        How many rows were read, flagged and listed, with notes on the reading.
+    """
     if capacity is not None and capacity < 0:
         raise InputError(f"The capacity cannot be negative, but it is {capacity}.")
-    tally, blocks, priorities = Tally(), [], []
-    for block, found in _scored_blocks(policy, source, reading or Reading(), tally, progress):
+    totals, blocks, priorities = BatchSummary(), [], []
+    for block, found in _scored_blocks(policy, source, reading or Reading(), totals, progress):
         flagged = found["flagged"].to_numpy(dtype=bool)
         blocks.append(block.filter(flagged))
         priorities.append(found["priority"].to_numpy()[flagged])
     if capacity is None:
-        capacity = int(policy.manifest.limits.share * tally.rows + 1e-6)
+        capacity = int(policy.manifest.limits.share * totals.rows + 1e-6)
     priority = np.concatenate(priorities)
     order = np.argsort(-priority, kind="stable")
     if len(order) > capacity:
         order = order[priority[order] > priority[order[capacity]]]
-    tally.listed = len(order)
+    totals.listed = len(order)
     write_csv(pa.concat_tables(blocks).take(order), out, header=True)
-    return tally
+    return totals

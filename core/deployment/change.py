@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from cutline.core.arrays import Floats, Ints
-from cutline.core.decision.uncertainty import Estimate, design_effect
 from cutline.core.deployment.manifest import Profile
+from cutline.core.stats.intervals import Estimate, design_effect
 
 # About ten tests run on each batch, so each must clear 3 standard errors rather than 2. The base
 # rate is the likeliest to move and the hardest to see without labels, so it needs only 2.6.

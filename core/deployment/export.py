@@ -1,140 +1,147 @@
-"""Turn a study and its decision into a policy."""
+"""Turn a decision, and the data and model behind it, into a policy."""
 
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from msgspec import structs
 
 from cutline.core.arrays import SEED, Floats
-from cutline.core.decision.decision import Decision, performance_of
-from cutline.core.decision.sketch import outline
-from cutline.core.decision.uncertainty import mean, share
-from cutline.core.deployment.manifest import Expected, Manifest, Outline, Profile, Rule, Scorer
+from cutline.core.dataset.dataset import Dataset
+from cutline.core.dataset.folds import Folds
+from cutline.core.decision.decision import Decision, Performance
+from cutline.core.deployment.manifest import (
+    Expected,
+    Manifest,
+    Outline,
+    Profile,
+    Scorer,
+    StoredRule,
+)
 from cutline.core.deployment.policy import Policy
 from cutline.core.deployment.storage import probe
-from cutline.core.evaluation.risk_maps import Isotonic, reweighted
-from cutline.core.fitting import workers
-from cutline.core.fitting.cache import LIBRARIES
-from cutline.core.fitting.engine import Job, can_share_a_process
-from cutline.core.fitting.features import Design
-from cutline.core.fitting.pipeline import Pipeline, Trainer
-from cutline.core.fitting.splits import FOLDS, Split
+from cutline.core.evaluation.calibration import Calibration
+from cutline.core.evaluation.risk_maps import Isotonic
+from cutline.core.models import workers
+from cutline.core.models.cache import LIBRARIES
+from cutline.core.models.cross_validation import Candidate, FittedModel, can_share_a_process
+from cutline.core.models.features import FeatureMatrix
+from cutline.core.models.pipeline import Pipeline, TrainingSet
 from cutline.core.progress import Progress
-from cutline.core.settings import Sampling
-
-if TYPE_CHECKING:
-    from cutline.core.study import Study
+from cutline.core.settings import ModelSettings, Sampling
 
 STAND_INS = 20_000
 
 
 def build_policy(
-    study: "Study",
+    data: Dataset,
+    model: FittedModel | None,
+    calibration: Calibration,
     decision: Decision,
-    kind: Literal["threshold", "expected_loss"],
     progress: Progress,
 ) -> Policy:
-    data, ranking, problem = study.data, study.ranking, decision.problem
-    rule, measured = Rule(kind, decision.threshold), decision
-    if kind == "expected_loss":
-        by_loss = study.expected_loss(decision)
-        rule, measured = Rule(kind, by_loss.least_gain), by_loss.decision
-    scorer, estimator = _refitted(study, progress) if study.has_model else (None, None)
-    curve, weights = ranking.curve, np.where(data.labels, *problem.weights)
-    at = np.union1d(outline(curve), [decision.index])[1:]
+    """Refit the model, if there is one, on all rows, and record what to expect of the rule.
+
+    Args:
+        data: The rows that the decision was made on.
+        model: What scored them; None for ready scores.
+        calibration: Of those scores, at the decision's base rate.
+        decision: By one threshold, or by expected loss.
+        progress: Told how far the refit is.
+
+    Returns:
+        A policy for new cases.
+    """
+    predictions, curve = calibration.predictions, calibration.predictions.curve
+    scorer, estimator = _refitted(model, progress) if model else (None, None)
+    at = curve.outline()
+    if decision.rule.kind == "threshold":
+        at = np.union1d(at, [decision.index])
+    weights = np.where(data.labels, *predictions.class_weights)
     manifest = Manifest(
         libraries={name: version(name) for name in ("cutline", *LIBRARIES)},
         roles=structs.replace(
             data.roles,
             target=data.target,
             positive=data.positive_label,
-            group=study.setup.group,
-            time=study.setup.time,
+            group=data.group,
+            time=data.time,
         ),
-        recipe=structs.replace(study.recipe, model=study.fitted.job.name)
-        if study.has_model
+        recipe=ModelSettings(model.candidate.name, model.candidate.strategy, model.sampling)
+        if model
         else None,
         scorer=scorer,
-        risk_map=study.calibration.risk_map,
-        class_weights=problem.weights,
-        rule=rule,
-        question=decision.question,
-        average_costs=problem.prices.averaged(ranking.labels),
-        limits=problem.limits,
-        expected=_expected(measured, reweighted(study.calibration.risk, problem.weights)),
+        risk_map=calibration.risk_map,
+        class_weights=predictions.class_weights,
+        rule=StoredRule(decision.rule.kind, decision.threshold),
+        question=decision.settings,
+        average_costs=decision.pricing.costs.averaged(predictions.labels, predictions.weights),
+        limits=decision.limits,
+        expected=_expected(decision, calibration.risk),
         outline=Outline(
-            tuple(curve.thresholds[at].tolist()),
-            tuple((curve.tp[at] / curve.positives).tolist()),
-            tuple((curve.fp[at] / curve.fp[-1]).tolist()),
+            tuple(curve.thresholds[at[1:]].tolist()),
+            tuple((curve.tp[at[1:]] / curve.positives).tolist()),
+            tuple((curve.fp[at[1:]] / curve.negatives).tolist()),
         ),
-        score_profile=Profile.of(
-            ranking.sign * ranking.scores, np.where(ranking.labels, *problem.weights)
-        ),
+        score_profile=Profile.of(predictions.sign * predictions.scores, curve.weigh(1.0, 1.0)),
         feature_profiles={
             feature.column: Profile.of(
                 feature.values(data.frame[feature.column]),
                 weights,
                 categorical=feature.kind == "category",
             )
-            for feature in study.features
+            for feature in (model.features if model else ())
             if feature.kind != "date"
         },
         audited=tuple(data.frame.columns),
-        excluded=dict(data.excluded) if study.has_model else {},
+        excluded=dict(data.excluded) if model else {},
     )
     return Policy(manifest, estimator)
 
 
 def _expected(decision: Decision, risk: Floats) -> Expected:
-    problem, ranking = decision.problem, decision.problem.ranking
-    labels, groups = ranking.labels, ranking.split.groups
-    weights = np.where(labels, *problem.weights)
-    flags = ranking.flags(decision.index)
-    base_rate = share(labels, np.ones_like(labels), groups)
+    predictions = decision.predictions
+    labels, base_rate = predictions.labels, predictions.share(predictions.labels)
     assert base_rate
     # The exported threshold's own rates, since the folds' thresholds can lie far from it.
-    own = performance_of(problem, flags, held_out=False)
+    own = Performance.of(predictions, decision.flags)
     return Expected(
-        rows=decision.rows,
-        base_rate=base_rate * problem.weights[0],
+        rows=len(labels),
+        base_rate=base_rate,
         flag_rate=own.flag_rate,
         cost=decision.honest_cost * (1 / decision.rows),
         recall=own.recall.spanning(decision.performance.recall),
         precision=own.precision and own.precision.spanning(decision.performance.precision),
-        mean_risk=mean(weights * risk, groups),
-        risk_if_positive=float(risk[labels].mean()),
-        risk_if_negative=float(risk[~labels].mean()),
-        risk_error=mean(weights * (labels - risk), groups),
+        mean_risk=predictions.mean(risk),
+        risk_if_positive=predictions.mean(risk, labels).value,
+        risk_if_negative=predictions.mean(risk, ~labels).value,
+        risk_error=predictions.mean(labels - risk),
     )
 
 
-def _refitted(study: "Study", progress: Progress) -> tuple[Scorer, object]:
+def _refitted(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
     """The model on all rows, with its scores matched by quantile to those of the fold models.
 
     The threshold and the calibration were learned on the folds' scale, and more data moves that
     scale. The match is made on stand-in rows, since the final model has seen every real one.
     """
-    engine, job = study.engine, study.fitted.job
-    stand_ins = _stand_ins(engine.design)
+    validator, candidate = model.validator, model.candidate
+    stand_ins = _stand_ins(validator.matrix)
     tasks = [
-        (engine.design, engine.split, fold, job, study.recipe.sampling, stand_ins)
-        for fold in (None, *range(FOLDS))
+        (validator.matrix, validator.folds, fold, candidate, model.sampling, stand_ins)
+        for fold in (None, *range(len(validator.folds)))
     ]
-    results = []
+    results, seconds = [], validator.seconds([candidate])
     progress(0.0, "Refitting on all rows")
     for result in workers.run(
-        _fit_and_score, tasks, engine.seconds([job]), threads=can_share_a_process([job])
+        _fit_and_score, tasks, seconds, threads=can_share_a_process([candidate])
     ):
         results.append(result)
         progress(len(results) / len(tasks), "Refitting on all rows")
     pipeline, final = next((pipeline, scores) for pipeline, scores in results if pipeline)
     folds = np.concatenate([scores for pipeline, scores in results if not pipeline])
     match = _quantile_match(final, folds)
-    scores = probe(pipeline.estimator, len(pipeline.encoder.discrete))
-    return Scorer(
-        study.features, pipeline.encoder, match, tuple(scores.tolist())
-    ), pipeline.estimator
+    scores = tuple(probe(pipeline.estimator, len(pipeline.encoder.discrete)).tolist())
+    return Scorer(model.features, pipeline.encoder, match, scores), pipeline.estimator
 
 
 def _quantile_match(final: Floats, folds: Floats) -> Isotonic:
@@ -149,24 +156,29 @@ def _quantile_match(final: Floats, folds: Floats) -> Isotonic:
     )
 
 
-def _stand_ins(design: Design) -> Floats:
+def _stand_ins(matrix: FeatureMatrix) -> Floats:
     """Each takes about half its cells from one row, and the rest from another of the same class."""
     random = np.random.default_rng(SEED)
-    first = random.integers(0, len(design.labels), STAND_INS)
+    first = random.integers(0, len(matrix.labels), STAND_INS)
     second = np.empty_like(first)
-    for side in (design.labels, ~design.labels):
+    for side in (matrix.labels, ~matrix.labels):
         second[side[first]] = random.choice(np.flatnonzero(side), side[first].sum())
-    swapped = random.random((STAND_INS, design.values.shape[1])) < 0.5
-    return np.where(swapped, design.values[second], design.values[first])
+    swapped = random.random((STAND_INS, matrix.values.shape[1])) < 0.5
+    return np.where(swapped, matrix.values[second], matrix.values[first])
 
 
 def _fit_and_score(
-    design: Design, split: Split, fold: int | None, job: Job, sampling: Sampling, rows: Floats
+    matrix: FeatureMatrix,
+    folds: Folds,
+    fold: int | None,
+    candidate: Candidate,
+    sampling: Sampling,
+    rows: Floats,
 ) -> tuple[Pipeline | None, Floats]:
-    trainer = (
-        Trainer(design, split, sampling)
+    training = (
+        TrainingSet(matrix, folds, sampling)
         if fold is None
-        else Trainer.for_fold(design, split, fold, sampling)
+        else TrainingSet.for_fold(matrix, folds, fold, sampling)
     )
-    pipeline = trainer.fit(job.model, trainer.sample(job.strategy))
+    pipeline = training.fit(candidate.model, training.sample(candidate.strategy))
     return (pipeline if fold is None else None), pipeline.scores(rows)

@@ -1,26 +1,26 @@
 """Everything in a policy but the model itself, as plain data. docs/formats.md describes it."""
 
-from typing import Literal
-
 import numpy as np
 from msgspec import Struct
 
 from cutline.core.arrays import Array, Floats, Ints
 from cutline.core.decision.limits import Limits
-from cutline.core.decision.question import Costs, Question
-from cutline.core.decision.uncertainty import Estimate
+from cutline.core.decision.rule import NEVER, Rule, RuleKind
+from cutline.core.decision.settings import Costs, DecisionSettings
 from cutline.core.evaluation.risk_maps import Isotonic, RiskMap
-from cutline.core.fitting.encoding import Encoder
-from cutline.core.fitting.features import Feature
-from cutline.core.settings import Recipe, Roles
+from cutline.core.models.encoding import Encoder
+from cutline.core.models.features import Feature
+from cutline.core.settings import ModelSettings, Roles
+from cutline.core.stats.curve import ClassWeights
+from cutline.core.stats.intervals import Estimate
 
 BINS = 10
 
 
-class Rule(Struct, frozen=True):
+class StoredRule(Struct, frozen=True):
     """Flag from `cut` up: a score in the user's units, or an expected gain. None flags nobody."""
 
-    kind: Literal["threshold", "expected_loss"]
+    kind: RuleKind
     cut: float | None
 
 
@@ -89,12 +89,12 @@ class Scorer(Struct, frozen=True):
 class Manifest(Struct, frozen=True):
     libraries: dict[str, str]
     roles: Roles
-    recipe: Recipe | None
+    recipe: ModelSettings | None
     scorer: Scorer | None
     risk_map: RiskMap
-    class_weights: tuple[float, float]
-    rule: Rule
-    question: Question
+    class_weights: ClassWeights
+    rule: StoredRule
+    question: DecisionSettings
     average_costs: Costs
     limits: Limits
     expected: Expected
@@ -107,3 +107,8 @@ class Manifest(Struct, frozen=True):
     @property
     def sign(self) -> int:
         return -1 if self.roles.lower_is_riskier and self.roles.score else 1
+
+    def decision_rule(self) -> Rule:
+        """The stored rule over priorities, where higher is always riskier."""
+        sign, cut = self.sign if self.rule.kind == "threshold" else 1, self.rule.cut
+        return Rule((NEVER if cut is None else sign * cut,), self.rule.kind)

@@ -7,16 +7,16 @@ import pandas as pd
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.audit.finding import Evidence, Finding, worst_first
-from cutline.core.decision.stakes import Stakes, amounts_of, cost_columns
-from cutline.core.decision.uncertainty import Estimate, mean, share, total
+from cutline.core.dataset.outcome import class_counts, has_label, is_labelled
+from cutline.core.decision.costs import CostMatrix, amounts_of, cost_columns
 from cutline.core.deployment.change import WIDER, WIDER_FOR_BASE_RATE, differs, shift
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.deployment.policy import ADDED, Policy, kept_name
 from cutline.core.errors import InputError
 from cutline.core.settings import Reading
-from cutline.core.tables.columns import key_of, kind_of
-from cutline.core.tables.table import TableLike, match_column, read_table
-from cutline.core.tables.target import class_counts, has_label, is_labelled
+from cutline.core.stats.intervals import Estimate, mean, share, total
+from cutline.core.tables.columns import key_of, kind_of, match_column
+from cutline.core.tables.table import TableLike, read_table
 from cutline.core.words import counted, percent, quoted
 
 TITLES = {
@@ -35,7 +35,7 @@ TITLES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Checkup:
+class MonitorReport:
     """`base_rate` is counted if every row has a label, and otherwise estimated from the risks."""
 
     rows: int
@@ -61,9 +61,19 @@ class Checkup:
         return f"The policy may have gone stale. Look at: {', '.join(raised)}."
 
 
-def monitor(policy: Policy, source: TableLike, reading: Reading | None = None) -> Checkup:
+def monitor(policy: Policy, source: TableLike, reading: Reading | None = None) -> MonitorReport:
+    """Set a batch against what the policy expected.
+
+    Args:
+        policy: The policy in use.
+        source: The batch: a DataFrame, a path or a file's bytes. Outcomes are optional.
+        reading: Answers to what the file leaves ambiguous.
+
+    Returns:
+        A finding for each check, worst first, and the batch's base rate.
+    """
     manifest = policy.manifest
-    frame = read_table(source, reading, kinds=policy.needs).frame
+    frame = read_table(source, reading, schema=policy.schema).frame
     typed = policy.typed(frame)
     found = policy.assess(typed)
     scored = found["score"].notna().to_numpy()
@@ -100,7 +110,7 @@ def monitor(policy: Policy, source: TableLike, reading: Reading | None = None) -
             findings += _outcomes(
                 manifest, frame[known], labels[known], flags[known], risk[known], inside
             )
-    return Checkup(
+    return MonitorReport(
         len(flags),
         worst_first(findings),
         base_rate,
@@ -261,7 +271,7 @@ def _outcomes(
         *_against("precision", share(labels, flags, groups), expected.precision),
     ]
     if all(match_column(frame.columns, name) for name in cost_columns(costs)):
-        charged = Stakes.of(amounts_of(costs, frame)).charged(labels, flags)
+        charged = CostMatrix.of(amounts_of(costs, frame)).price(labels, flags)
         cost = total(charged, groups, unseen=abs(float(average.fn) - float(average.tp))) * (
             1 / len(labels)
         )

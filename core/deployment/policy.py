@@ -9,18 +9,21 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from cutline.core.arrays import Floats, Ints
-from cutline.core.decision.stakes import Stakes, amounts_of, cost_columns
-from cutline.core.decision.uncertainty import Estimate
+from cutline.core.decision.costs import CostMatrix, amounts_of, cost_columns
 from cutline.core.deployment import storage
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.errors import InputError
-from cutline.core.evaluation.risk_maps import reweighted
 from cutline.core.files import read_bytes, replacing
-from cutline.core.fitting.features import matrix
-from cutline.core.fitting.pipeline import Pipeline
+from cutline.core.models.features import feature_values
+from cutline.core.models.pipeline import Pipeline
 from cutline.core.settings import Reading
-from cutline.core.tables.columns import Kind, Typist
-from cutline.core.tables.table import frame_cells, match_column
+from cutline.core.stats.curve import shift_odds
+from cutline.core.stats.intervals import Estimate
+from cutline.core.tables.columns import Kind, match_column
+from cutline.core.tables.inference import infer_schema
+from cutline.core.tables.parsing import parse
+from cutline.core.tables.schema import Schema
+from cutline.core.tables.table import frame_cells
 from cutline.core.words import quoted
 
 ADDED = ("score", "risk", "flagged")
@@ -35,12 +38,14 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def load(cls, source: str | Path | bytes) -> "Policy":
+        """Open a policy from its path or its bytes. No code in the file is run."""
         return cls(*storage.decode(read_bytes(source)))
 
     def to_bytes(self) -> bytes:
         return storage.encode(self.manifest, self.estimator)
 
     def save(self, path: str | Path) -> None:
+        """Write the policy. A file that is there already stays whole if this fails."""
         with replacing(Path(path)) as stream:
             stream.write(self.to_bytes())
 
@@ -78,6 +83,10 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             numbers += cost_columns(manifest.question.costs)
         return needs | {name: "number" for name in numbers if not match_column(needs, name)}
 
+    @property
+    def schema(self) -> Schema:
+        return Schema.of_kinds(self.needs)
+
     def select(self, cells: pa.Table) -> pa.Table:
         """The needed columns, under the policy's own spelling of their names."""
         found = {name: match_column(cells.column_names, name) for name in self.needs}
@@ -89,35 +98,49 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
         cells = self.select(frame_cells(pd.DataFrame(frame), []))
-        return Typist(cells, Reading(), kinds=self.needs).frame(cells, [])
+        return parse(cells, infer_schema(cells, Reading(), None, self.schema)).frame
 
     def assess(self, typed: pd.DataFrame) -> pd.DataFrame:
         """Score, risk, flag and priority of typed rows. No ready score means no flag."""
-        manifest, rule = self.manifest, self.manifest.rule
+        manifest, rule = self.manifest, self.manifest.decision_rule()
         if scorer := manifest.scorer:
-            raw = Pipeline(scorer.encoder, self.estimator).scores(matrix(typed, scorer.features))
+            raw = Pipeline(scorer.encoder, self.estimator).scores(
+                feature_values(typed, scorer.features)
+            )
             score = scorer.to_fold_scale(raw)
         else:
             score = typed[str(manifest.roles.score)].to_numpy(dtype=float)
-        priority, cut = manifest.sign * score, np.inf if rule.cut is None else rule.cut
-        risk = reweighted(manifest.risk_map(priority), manifest.class_weights)
+        priority = manifest.sign * score
+        risk = shift_odds(manifest.risk_map(priority), manifest.class_weights)
         if rule.kind == "expected_loss":
-            priority = Stakes.of(amounts_of(manifest.question.costs, typed)).expected_gain(risk)
-        elif rule.cut is not None:
-            cut *= manifest.sign
-        flagged = (priority >= cut).astype(np.int8)
+            priority = CostMatrix.of(amounts_of(manifest.question.costs, typed)).expected_gain(risk)
+        flagged = rule.actions(priority)
         return pd.DataFrame(
             {"score": score, "risk": risk, "flagged": flagged, "priority": priority}
         )
 
     def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The same rows and columns, with score, risk and flagged added."""
+        """Decide new cases.
+
+        Args:
+            frame: The cases, with at least the columns in `needs`.
+
+        Returns:
+            The same rows and columns, with score, risk and flagged added.
+        """
         found = self.assess(self.typed(frame))
         kept = frame.rename(columns=lambda name: kept_name(name) if isinstance(name, str) else name)
         return kept.assign(**{name: found[name].to_numpy() for name in ADDED})
 
     def expect(self, rows: int) -> dict[str, Estimate]:
-        """95% prediction intervals for a batch of this many rows from the same source."""
+        """Foretell a batch from the same source as the study's rows.
+
+        Args:
+            rows: How many cases the batch has.
+
+        Returns:
+            95% prediction intervals for its flag rate, recall, precision and total cost.
+        """
         expected = self.manifest.expected
         widen = (1 + expected.rows / rows) ** 0.5
         shares = {

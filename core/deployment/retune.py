@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.core.decision.curve import cheapest
-from cutline.core.decision.question import AnyCosts
-from cutline.core.decision.stakes import checked_stakes, cost_columns
-from cutline.core.deployment.manifest import Manifest
+from cutline.core.decision.costs import cost_columns, cost_matrix
+from cutline.core.decision.rule import CostCurve, choose_rule
+from cutline.core.decision.settings import AnyCosts
+from cutline.core.deployment.manifest import Manifest, Outline
 from cutline.core.errors import InputError
+from cutline.core.stats.curve import ConfusionCurve, class_weights
 from cutline.core.words import percent
 
 
@@ -27,6 +28,16 @@ class Retuning:
 def retune(
     manifest: Manifest, costs: AnyCosts | None = None, base_rate: float | None = None
 ) -> Retuning:
+    """Choose a policy's threshold again, on the curve that it keeps.
+
+    Args:
+        manifest: The policy's `manifest`.
+        costs: New costs, as plain numbers. By default, the policy's.
+        base_rate: The event's share now. By default, the policy's.
+
+    Returns:
+        The best threshold and the present one, each with its cost per case.
+    """
     if manifest.rule.kind != "threshold":
         raise InputError(
             "This policy flags by expected loss and has no single threshold. Export it again with "
@@ -37,35 +48,36 @@ def retune(
             "New costs for a policy must be numbers. For a cost column, export it again."
         )
     rate = manifest.expected.base_rate.value if base_rate is None else base_rate
-    if not 0 < rate < 1:
-        raise InputError(f"The base rate must be above 0 and below 1, not {rate:g}.")
-    stakes = checked_stakes(costs or manifest.average_costs, None, np.array([True, False]))
-    scores = np.append(np.inf, manifest.outline.scores)
-    tp, fp = (
-        rate * np.append(0, manifest.outline.recall),
-        (1 - rate) * np.append(0, manifest.outline.false_alarm_rate),
-    )
-    cost = rate * stakes.fn + (1 - rate) * stakes.tn - tp * stakes.miss + fp * stakes.alarm
-    manifest.limits.require_reachable(tp, fp, rate, 1.0, manifest.expected.rows)
-    allowed = manifest.limits.allow(tp, fp, rate, 1.0)
-    best, cut = cheapest(cost, allowed), manifest.rule.cut
-    old = 0 if cut is None else int(np.flatnonzero(scores >= manifest.sign * cut)[-1])
-    threshold = manifest.sign * float(scores[best]) if best else None
+    confusion, limits = _per_case(manifest.outline, rate), manifest.limits
+    limits.require_reachable(confusion, manifest.expected.rows)
+    curve = CostCurve.of(confusion, cost_matrix(costs or manifest.average_costs))
+    present = manifest.decision_rule()
+    best, old = (curve.point(rule, manifest.sign) for rule in (choose_rule(curve, limits), present))
+    threshold, cut = best.threshold, manifest.rule.cut
     wording = manifest.question.wording
     now, before = (
         "flagging nobody" if each is None else f"{each:.4g}" for each in (threshold, cut)
     )
     summary = f"At a base rate of {percent(rate)} and these costs, the best threshold is {now}"
-    if best == old:
+    if best.threshold == old.threshold:
         summary += ", as it is now."
-    elif not allowed[old]:
+    elif limits.broken(confusion, confusion.index(present.thresholds[0])):
         summary += f". The present one, {before}, would break the policy's limits."
     else:
-        extra = wording.money(1000 * (cost[old] - cost[best]))
+        extra = wording.money(1000 * (old.cost - best.cost))
         summary += (
             f". Keeping {before} costs up to about {extra} more per 1,000 {wording.cases} (an "
             "optimistic figure, read off the study's curve)."
         )
     if not costs and cost_columns(manifest.question.costs):
         summary += " Cost columns are taken at their averages."
-    return Retuning(rate, threshold, cut, float(cost[best]), float(cost[old]), summary)
+    return Retuning(rate, threshold, cut, best.cost, old.cost, summary)
+
+
+def _per_case(outline: Outline, base_rate: float) -> ConfusionCurve:
+    """Each step of the outline as one weighted row of each class, in all as much as one case."""
+    weights = np.diff([outline.recall, outline.false_alarm_rate], prepend=0).ravel()
+    labels = np.arange(len(weights)) < len(outline.scores)
+    curve = ConfusionCurve.of(labels, np.tile(outline.scores, 2), weights)
+    positive, negative = class_weights(0.5, base_rate)
+    return curve.with_class_weights((positive / 2, negative / 2))

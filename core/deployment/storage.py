@@ -13,7 +13,7 @@ from cutline.core.arrays import Floats
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.errors import InputError
 from cutline.core.files import check_format, format_mark, unzipped, zipped
-from cutline.core.fitting.pipeline import scores_of
+from cutline.core.models.pipeline import scores_of
 
 VERSION = 1
 # skops trusts scikit-learn's estimators by itself. These are the other parts of our models.
@@ -81,9 +81,8 @@ def _must_rebuild(manifest: Manifest) -> InputError:
     made, here = manifest.libraries.get("scikit-learn"), version("scikit-learn")
     return InputError(
         f"This policy's model no longer gives the scores that it gave when exported (scikit-learn "
-        f"{made} then, {here} now). Install scikit-learn=={made}, or rebuild it with `cutline "
-        "export` "
-        "on the original table; its settings are in policy.json inside the file."
+        f"{made} then, {here} now). Install scikit-learn=={made}, or export it again "
+        "from the original table; its settings are in policy.json inside the file."
     )
 
 

@@ -1,27 +1,29 @@
 """Does 20% mean 20%? Each map is judged on rows that it was not fitted on."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pandas as pd
+from propcache import cached_property
 from scipy.special import logit
 
 from cutline.core.arrays import Bools, Floats
-from cutline.core.decision.problem import Problem
-from cutline.core.decision.ranking import Ranking
-from cutline.core.decision.stakes import mean_of
-from cutline.core.decision.uncertainty import Estimate, Z, design_effect, mean, wilson
+from cutline.core.dataset.predictions import Predictions
+from cutline.core.decision.pricing import Pricing
 from cutline.core.evaluation import risk_maps
 from cutline.core.evaluation.metrics import log_losses, squared_errors
-from cutline.core.evaluation.risk_maps import METHODS, Evidence, RiskMap
-from cutline.core.fitting.splits import FOLDS
+from cutline.core.evaluation.risk_maps import METHODS, LabelledScores, RiskMap
+from cutline.core.stats.curve import UNWEIGHTED, shift_odds
+from cutline.core.stats.intervals import Estimate, Z, design_effect, weighted_wilson
 from cutline.core.words import percent
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Brier = miscalibration - discrimination + uncertainty. Ideal: intercept 0 and slope 1."""
+    """Brier = miscalibration - discrimination + uncertainty. Ideal: intercept 0 and slope 1.
+
+    The decomposition is that of Dimitriadis, Gneiting and Jordan (2021); the line is Cox's (1958).
+    """
 
     mean_risk: float
     brier: Estimate
@@ -33,153 +35,177 @@ class Diagnosis:
     slope: Estimate
 
 
+@dataclass(frozen=True, eq=False)
 class Calibration:
-    """Built from out-of-fold scores alone, so nothing is refitted."""
+    """Each method's `held_out` risks, and the recommended `risk_map`, fitted on every row.
 
-    def __init__(self, ranking: Ranking) -> None:
-        self.ranking = ranking
-        self.methods = list(METHODS) if ranking.in_unit_range else ["sigmoid", "isotonic"]
-        self._bounds = risk_maps.logit_bounds(ranking.scores) if ranking.in_unit_range else None
+    Maps are fitted at the rows' own base rate. For another, their odds are then shifted exactly.
+    """
 
-    @cached_property
-    def held_out(self) -> dict[str, Floats]:
-        """Each method's risks. The first fold of a time split uses itself, and is never judged."""
-        ranking = self.ranking
-        risks: dict[str, Floats] = {
-            method: np.empty(len(ranking.labels)) for method in self.methods
-        }
-        for fold in range(FOLDS):
-            rows = ranking.split.validation(fold)
-            known = ranking.split.training(fold) if fold in ranking.judged_folds else rows
-            evidence = Evidence(ranking.labels[known], ranking.scores[known], self._bounds)
-            scores = ranking.scores[rows]
-            for method, risk in risks.items():
-                risk[rows] = METHODS[method][1](evidence)(scores)
-        return risks
+    predictions: Predictions
+    held_out: dict[str, Floats]
+    recommended: str
+    risk_map: RiskMap
 
-    @cached_property
-    def recommended(self) -> str:
-        """From the simplest up, a map takes over only if its log loss is lower beyond noise."""
-        ranking = self.ranking
-        trusted = ranking.in_unit_range and ranking.may_be_probabilities
-        ladder = self.methods if trusted else ["sigmoid", "isotonic"]
-        losses = {
-            method: log_losses(ranking.labels, self.held_out[method])[ranking.judged]
-            for method in ladder
-        }
-        chosen = ladder[0]
-        for method in ladder[1:]:
-            if mean(losses[chosen] - losses[method], ranking.judged_groups).low > 0:
-                chosen = method
-        return chosen
+    def reweighted(self, predictions: Predictions) -> "Calibration":
+        """For the same rows at another base rate, where even true scores need their odds moved."""
+        weights = predictions.class_weights
+        risks = {method: shift_odds(risk, weights) for method, risk in self.held_out.items()}
+        recommended = self.recommended
+        if recommended == "raw":
+            recommended, risks["prior"] = "prior", risks["raw"]
+        if "raw" in risks:
+            risks["raw"] = self.held_out["raw"]
+        return replace(self, predictions=predictions, held_out=risks, recommended=recommended)
 
     @property
     def risk(self) -> Floats:
         return self.held_out[self.recommended]
 
-    @cached_property
-    def risk_map(self) -> RiskMap:
-        """The recommended map fitted on every row, for new cases."""
-        return METHODS[self.recommended][1](
-            Evidence(self.ranking.labels, self.ranking.scores, self._bounds)
-        )
+    def risk_of(self, scores: Floats) -> Floats:
+        return shift_odds(self.risk_map(scores), self.predictions.class_weights)
 
     @cached_property
     def diagnoses(self) -> dict[str, Diagnosis]:
-        return {method: self._diagnosed(method) for method in self.methods}
+        return {method: self._diagnosed(method) for method in self.held_out}
 
     @property
     def summary(self) -> str:
-        rate, title = percent(self.ranking.labels.mean()), METHODS[self.recommended][0].lower()
-        if not self.ranking.in_unit_range:
+        predictions, title = self.predictions, METHODS[self.recommended][0].lower()
+        if not predictions.in_unit_range:
             return (
                 "These scores are not probabilities, so Cutline turns them into risks with the "
                 f"{title} map."
             )
+        mean = float(np.average(predictions.scores, weights=predictions.weights))
         average = (
-            f"they average {percent(self.ranking.scores.mean())} where {rate} of cases are real"
+            f"they average {percent(mean)} where {percent(predictions.base_rate)} of cases are real"
         )
         if self.recommended == "raw":
             return (
                 f"The scores can be read as risks: {average}, and no correction does better "
                 "beyond noise."
             )
+        where = "" if predictions.class_weights == UNWEIGHTED else " at your base rate"
         return (
-            f"Do not read the scores as risks: {average}. Cutline shows risks after this "
+            f"Do not read the scores as risks{where}: {average}. Cutline shows risks after this "
             f"correction: {title}."
         )
 
-    def _judged(self, method: str) -> tuple[Bools, Floats]:
-        return self.ranking.labels[self.ranking.judged], self.held_out[method][self.ranking.judged]
+    def reliability(self, method: str) -> pd.DataFrame:
+        judged, risk = self._judged(method)
+        errors = judged.curve.weigh(1 - risk, -risk)
+        return reliability(
+            judged.labels, risk, judged.weights, design_effect(errors, judged.groups)
+        )
+
+    def price_of_trusting_scores(self, pricing: Pricing) -> Estimate | None:
+        """What Elkan's rule on the raw scores costs beyond the same rule on corrected ones."""
+        if "raw" not in self.held_out:
+            return None
+        raw, corrected = (
+            pricing.row_costs(pricing.costs.expected_gain(self.held_out[name]) > 0, held_out=True)
+            for name in ("raw", "sigmoid" if self.recommended == "raw" else self.recommended)
+        )
+        return pricing.total(raw - corrected)
+
+    def _judged(self, method: str) -> tuple[Predictions, Floats]:
+        return self.predictions.tested(), self.held_out[method][self.predictions.folds.tested]
 
     def _diagnosed(self, method: str) -> Diagnosis:
-        (labels, risk), groups = self._judged(method), self.ranking.judged_groups
-        evidence = Evidence(labels, risk, risk_maps.logit_bounds(risk))
-        brier = mean(squared_errors(labels, risk), groups).clipped(0)
-        ideal = float(squared_errors(labels, risk_maps.fit_isotonic(evidence)(risk)).mean())
-        uncertainty = float(labels.var())
-        shift, line = risk_maps.fit_prior(evidence), risk_maps.fit_sigmoid(evidence)
-        reach = Z * design_effect(labels - risk, groups) ** 0.5
-        x = logit(np.clip(evidence.scores, *risk_maps.logit_bounds(risk)))
+        judged, risk = self._judged(method)
+        labels, weights, bounds = judged.labels, judged.weights, risk_maps.logit_bounds(risk)
+        brier, log_loss = (
+            judged.mean(loss(labels, risk)).clipped(0) for loss in (squared_errors, log_losses)
+        )
+        sample = LabelledScores(labels, risk, bounds, weights)
+        best_risk = risk_maps.fit_isotonic(sample)(risk)
+        ideal = float(np.average(squared_errors(labels, best_risk), weights=weights))
+        rate = judged.base_rate
+        shift, line = risk_maps.fit_prior(sample), risk_maps.fit_sigmoid(sample)
+        # Weights and groups both leave less information than the weighted rows seem to hold.
+        errors = judged.curve.weigh(1 - risk, -risk)
+        unequal = (errors @ errors + 1e-12) / (errors @ (labels - risk) + 1e-12)
+        reach = Z * (unequal * design_effect(errors, judged.groups)) ** 0.5
+        x = logit(np.clip(sample.scores, *bounds))
         flat, sloped = (
-            evidence.weights * p * (1 - p) + 1e-12
-            for p in (shift(evidence.scores), line(evidence.scores))
+            sample.weights * p * (1 - p) + 1e-12
+            for p in (shift(sample.scores), line(sample.scores))
         )
         slope_information = sloped @ (x - np.average(x, weights=sloped)) ** 2 + 1e-12
         return Diagnosis(
-            mean_risk=float(risk.mean()),
+            mean_risk=float(np.average(risk, weights=weights)),
             brier=brier,
-            log_loss=mean(log_losses(labels, risk), groups).clipped(0),
+            log_loss=log_loss,
             miscalibration=max(brier.value - ideal, 0.0),
-            discrimination=uncertainty - ideal,
-            uncertainty=uncertainty,
+            discrimination=rate * (1 - rate) - ideal,
+            uncertainty=rate * (1 - rate),
             intercept=_around(shift.intercept, reach / flat.sum() ** 0.5),
             slope=_around(line.slope, reach / slope_information**0.5),
         )
 
-    def reliability(self, method: str) -> pd.DataFrame:
-        labels, risk = self._judged(method)
-        return reliability(labels, risk, design_effect(labels - risk, self.ranking.judged_groups))
 
-    def textbook_cost(self, problem: Problem, method: str) -> Floats:
-        """Each row's cost when the risks are taken at their word (Elkan's rule), without limits."""
-        risk = risk_maps.reweighted(self.held_out[method], problem.weights)
-        return problem.row_costs(problem.prices.expected_gain(risk) > 0, held_out=True)
+def calibrate(predictions: Predictions) -> Calibration:
+    """Fit each map on each fold's training scores, with no refit of the model.
 
-    def price_of_trusting_scores(self, problem: Problem) -> Estimate | None:
-        """What acting on raw scores as if they were risks costs beyond acting on corrected ones."""
-        if "raw" not in self.methods:
-            return None
-        corrected = "sigmoid" if self.recommended == "raw" else self.recommended
-        return problem.total(
-            self.textbook_cost(problem, "raw") - self.textbook_cost(problem, corrected)
-        )
+    From the simplest up, a map takes over only if its held-out log loss is lower beyond noise.
+
+    Args:
+        predictions: At the rows' own base rate.
+
+    Returns:
+        Every method's held-out risks, and the recommended map.
+    """
+    labels, scores, folds = predictions.labels, predictions.scores, predictions.folds
+    methods = list(METHODS) if predictions.in_unit_range else ["sigmoid", "isotonic"]
+    bounds = risk_maps.logit_bounds(scores) if predictions.in_unit_range else None
+
+    def sample(rows: Bools | slice) -> LabelledScores:
+        weights = None if predictions.weights is None else predictions.weights[rows]
+        return LabelledScores(labels[rows], scores[rows], bounds, weights)
+
+    held_out: dict[str, Floats] = {method: np.empty(len(labels)) for method in methods}
+    # The earliest rows in time have no others to learn from. They are never judged.
+    untested = [] if folds.tested.all() else [(~folds.tested, ~folds.tested)]
+    for train, test in (*folds, *untested):
+        known, unknown = sample(train), scores[test]
+        for method, risk in held_out.items():
+            risk[test] = METHODS[method][1](known)(unknown)
+    trusted = predictions.in_unit_range and predictions.may_be_probabilities
+    chosen, *others = methods if trusted else ["sigmoid", "isotonic"]
+    losses = {method: log_losses(labels, held_out[method]) for method in (chosen, *others)}
+    for method in others:
+        if predictions.mean(losses[chosen] - losses[method], folds.tested).low > 0:
+            chosen = method
+    return Calibration(predictions, held_out, chosen, METHODS[chosen][1](sample(slice(None))))
 
 
 def _around(value: float, half: float) -> Estimate:
     return Estimate(value, value - float(half), value + float(half))
 
 
-def textbook_threshold(problem: Problem) -> float | None:
-    """The risk at which acting breaks even, at the average costs."""
-    labels = problem.ranking.labels
-    miss, alarm = mean_of(problem.prices.miss, labels), mean_of(problem.prices.alarm, ~labels)
+def textbook_threshold(pricing: Pricing) -> float | None:
+    """The risk at which acting breaks even at the average costs (Elkan, 2001)."""
+    miss, alarm = pricing.mean_losses
     return alarm / (alarm + miss) if alarm + miss else None
 
 
-def reliability(labels: Bools, risk: Floats, thinning: float = 1.0) -> pd.DataFrame:
+def reliability(
+    labels: Bools, risk: Floats, weights: Floats | None = None, thinning: float = 1.0
+) -> pd.DataFrame:
     """Bins that shrink towards the top, where the few positives of a rare event gather."""
+    weights = np.ones(len(risk)) if weights is None else weights
     bins = int(np.clip(labels.sum() // 12, 3, 14))
     even = np.linspace(0, 1, bins + 1)[1:-1]
     ordered = np.sort(risk)
     # Each bin takes an equal part of rows and expected positives together.
     mass = np.cumsum(1 / len(risk) + 2 * ordered / max(ordered.sum(), 1e-12))
     place = np.searchsorted(np.unique(ordered[np.searchsorted(mass, even * mass[-1])]), risk)
-    sums = zip(
-        np.bincount(place), np.bincount(place, risk), np.bincount(place, labels), strict=True
-    )
     return pd.DataFrame(
-        {"risk": stated / rows, "rows": rows, **vars(wilson(real / rows, rows / thinning))}
-        for rows, stated, real in sums
-        if rows
+        {
+            "risk": np.average(risk[rows], weights=weights[rows]),
+            "rows": len(rows),
+            **asdict(weighted_wilson(labels, rows, weights, thinning)),
+        }
+        for rows in map(np.flatnonzero, place == np.unique(place)[:, None])
     )

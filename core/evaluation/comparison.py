@@ -1,19 +1,19 @@
 """Does anything beat doing nothing? Paired on the same rows, allowing for how many were tried."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from cutline.core.arrays import Ints
+from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.decision import decide
-from cutline.core.decision.question import Question
-from cutline.core.decision.ranking import Ranking
-from cutline.core.decision.uncertainty import ALPHA, Estimate
+from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError
 from cutline.core.evaluation import metrics
-from cutline.core.evaluation.areas import Area, pr_area, roc_auc
+from cutline.core.stats.areas import Area, pr_area, roc_auc
+from cutline.core.stats.intervals import ALPHA, Estimate
 
 Verdict: TypeAlias = Literal["baseline", "better", "worse", "unclear", "unavailable"]
 
@@ -77,10 +77,11 @@ class Comparison:
         )
 
     def to_frame(self) -> pd.DataFrame:
+        """One row for each result, with estimates as their values."""
         return pd.DataFrame(
             {
-                name: value.value if isinstance(value, Estimate) else value
-                for name, value in vars(result).items()
+                name: value["value"] if isinstance(value, dict) else value
+                for name, value in asdict(result).items()
             }
             for result in self.results
         ).drop(columns="pr_auc_interval")
@@ -89,12 +90,12 @@ class Comparison:
 @dataclass(frozen=True, eq=False)
 class Contender:
     title: str
-    ranking: Ranking
+    predictions: Predictions
     area: Area
 
     @classmethod
-    def of(cls, title: str, ranking: Ranking) -> "Contender":
-        return cls(title, ranking, pr_area(ranking.curve))
+    def of(cls, title: str, predictions: Predictions) -> "Contender":
+        return cls(title, predictions, pr_area(predictions.curve))
 
 
 def judge(area: Area, incumbent: Area, groups: Ints | None, tried: int) -> tuple[Verdict, Estimate]:
@@ -110,41 +111,51 @@ def measured(
     contender: Contender,
     incumbent: Contender | None,
     tried: int,
-    question: Question | None,
+    settings: DecisionSettings | None,
 ) -> Result:
     """Fill in a result's figures. A baseline keeps its verdict even when set against another."""
-    ranking, groups = contender.ranking, contender.ranking.split.groups
-    curve, labels = ranking.curve, ranking.labels
-    found: dict[str, Any] = vars(result) | {
-        "pr_auc": contender.area.value,
-        "pr_auc_interval": contender.area.estimate(groups),
-        "roc_auc": roc_auc(curve),
-    }
+    predictions, groups = contender.predictions, contender.predictions.groups
+    result = replace(
+        result,
+        pr_auc=contender.area.value,
+        pr_auc_interval=contender.area.estimate(groups),
+        roc_auc=roc_auc(predictions.curve),
+    )
     if incumbent:
         verdict, gap = judge(contender.area, incumbent.area, groups, tried)
-        found |= {"difference": gap, "against": incumbent.title}
+        result = replace(result, difference=gap, against=incumbent.title)
         if result.verdict != "baseline":
-            found["verdict"] = verdict
+            result = replace(result, verdict=verdict)
         elif verdict != "unclear":
-            found["note"] = f"{verdict.capitalize()} than {incumbent.title} beyond noise."
-    if ranking.in_unit_range:
-        half = curve.index(0.5)
-        flagged, caught = int(curve.flagged[half]), int(curve.tp[half])
-        found |= {
-            "brier": float(metrics.squared_errors(labels, ranking.scores).mean()),
-            "mean_score": float(ranking.scores.mean()),
-            "flagged_at_half": flagged,
-            "recall_at_half": caught / curve.positives,
-            "precision_at_half": caught / flagged if flagged else None,
-        }
-        if incumbent:
-            plain = incumbent.ranking.curve
-            found["untouched_recall_at_same_flags"] = float(
-                np.interp(flagged, plain.flagged, plain.tp) / plain.positives
-            )
-    if question:
-        try:
-            found["honest_cost"] = decide(ranking, question).honest_cost
-        except InputError as error:  # This one cannot meet the limits; others may.
-            found["note"] = f"{found['note']} {error}".strip()
-    return Result(**found)
+            note = f"{verdict.capitalize()} than {incumbent.title} beyond noise."
+            result = replace(result, note=note)
+    if predictions.in_unit_range:
+        result = _as_probabilities(result, predictions, incumbent)
+    if settings is None:
+        return result
+    try:
+        return replace(result, honest_cost=decide(predictions, settings).honest_cost)
+    except InputError as error:  # This one cannot meet the limits; others may.
+        return replace(result, note=f"{result.note} {error}".strip())
+
+
+def _as_probabilities(
+    result: Result, predictions: Predictions, incumbent: Contender | None
+) -> Result:
+    """What the scores give if they are taken at their word, and cut at 0.5."""
+    curve, weights = predictions.curve, predictions.weights
+    half, plain = curve.index(0.5), incumbent.predictions.curve if incumbent else None
+    flagged, caught = float(curve.flagged[half]), float(curve.tp[half])
+    errors = metrics.squared_errors(predictions.labels, predictions.scores)
+    matched = (
+        float(np.interp(flagged, plain.flagged, plain.tp)) / plain.positives if plain else None
+    )
+    return replace(
+        result,
+        brier=float(np.average(errors, weights=weights)),
+        mean_score=float(np.average(predictions.scores, weights=weights)),
+        flagged_at_half=round(flagged),
+        recall_at_half=caught / curve.positives,
+        precision_at_half=caught / flagged if flagged else None,
+        untouched_recall_at_same_flags=matched,
+    )

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from cutline.core.arrays import SEED, Array, Bools, Floats
-from cutline.core.decision.curve import Curve
-from cutline.core.decision.ranking import Ranking
-from cutline.core.decision.sketch import outline
-from cutline.core.decision.uncertainty import Estimate, design_effect, mean
-from cutline.core.evaluation.areas import pr_area, roc_area
+from cutline.core.dataset.predictions import Predictions
+from cutline.core.stats.areas import pr_area, roc_area
+from cutline.core.stats.curve import ConfusionCurve
+from cutline.core.stats.intervals import Estimate, design_effect, row_weight
 
 TITLES = {
     "pr_auc": "PR-AUC",
@@ -51,13 +50,14 @@ def from_counts(tp: Array, fp: Array, fn: Array, tn: Array) -> dict[str, Floats]
     }
 
 
-def confusion(labels: Bools, flags: Bools) -> Floats:
-    """Caught, false alarms, missed and correct passes."""
-    return np.bincount(3 - 2 * flags - labels, minlength=4).astype(float)
+def _cells(labels: Bools, flags: Bools) -> Array:
+    """0 for a catch, 1 for a false alarm, 2 for a miss and 3 for a correct pass."""
+    return np.asarray(3 - 2 * flags - labels)
 
 
-def at_flags(labels: Bools, flags: Bools) -> dict[str, float]:
-    return {name: float(value) for name, value in from_counts(*confusion(labels, flags)).items()}
+def at_flags(labels: Bools, flags: Bools, weights: Floats | None = None) -> dict[str, float]:
+    counts = np.bincount(_cells(labels, flags), weights, 4).astype(float)
+    return {name: float(value) for name, value in from_counts(*counts).items()}
 
 
 def squared_errors(labels: Bools, risk: Floats) -> Floats:
@@ -68,50 +68,48 @@ def log_losses(labels: Bools, risk: Floats) -> Floats:
     return np.asarray(-np.log(np.maximum(np.where(labels, risk, 1 - risk), np.finfo(float).eps)))
 
 
-def of_scores(ranking: Ranking) -> dict[str, Metric]:
+def of_scores(predictions: Predictions) -> dict[str, Metric]:
     """The metrics that need no threshold. Scores outside 0 to 1 have no Brier score."""
-    labels, groups, rate = ranking.labels, ranking.split.groups, float(ranking.labels.mean())
+    curve, groups, rate = predictions.curve, predictions.groups, predictions.base_rate
     metrics = {
-        "pr_auc": Metric(pr_area(ranking.curve).estimate(groups), rate),
-        "roc_auc": Metric(roc_area(ranking.curve).estimate(groups), 0.5),
+        "pr_auc": Metric(pr_area(curve).estimate(groups), rate),
+        "roc_auc": Metric(roc_area(curve).estimate(groups), 0.5),
     }
-    if ranking.in_unit_range:
+    if predictions.in_unit_range:
         for name, loss in (("brier", squared_errors), ("log_loss", log_losses)):
             no_skill = loss(np.array([True, False]), np.full(2, rate)) @ [rate, 1 - rate]
-            metrics[name] = Metric(
-                mean(loss(labels, ranking.scores), groups).clipped(0), float(no_skill)
-            )
+            estimate = predictions.mean(loss(predictions.labels, predictions.scores))
+            metrics[name] = Metric(estimate.clipped(0), float(no_skill))
     return metrics
 
 
-def at_point(ranking: Ranking, index: int) -> dict[str, Metric]:
-    """Intervals come from redrawing the four counts, thinned where rows come in groups."""
-    labels, groups = ranking.labels, ranking.split.groups
-    flags = ranking.flags(index)
-    thinning = max(design_effect(part, groups) for part in (labels & flags, labels != flags))
-    draws = np.random.default_rng(SEED).dirichlet(confusion(labels, flags) / thinning + 0.5, 4000)
-    redrawn, dummy = from_counts(*draws.T), at_flags(labels, np.zeros_like(flags))
+def of_flags(predictions: Predictions, flags: Bools) -> dict[str, Metric]:
+    """The metrics at a threshold, with intervals from redrawing the four counts.
+
+    The draws are Dirichlet with Jeffreys' prior (Goutte and Gaussier, 2005), on effective counts:
+    fewer than the rows where those come in groups or have unequal weights.
+    """
+    labels, weights, cells = (
+        predictions.labels,
+        predictions.weights,
+        _cells(predictions.labels, flags),
+    )
+    units = np.ones(4)
+    if weights is not None:
+        classes = (labels, ~labels, labels, ~labels)
+        units = np.array([row_weight(weights, classes[at], cells == at) for at in range(4)])
+    parts = (labels & flags, labels != flags)
+    thinning = max(design_effect(part, predictions.groups) for part in parts)
+    counts = np.bincount(cells, weights, 4) / units / thinning
+    redrawn = from_counts(*(np.random.default_rng(SEED).dirichlet(counts + 0.5, 4000) * units).T)
+    dummy = at_flags(labels, np.zeros_like(flags), weights)
     return {
         name: Metric(
             Estimate(value, *np.quantile(redrawn[name], [0.025, 0.975]).tolist()).clipped(),
             dummy[name],
         )
-        for name, value in at_flags(labels, flags).items()
+        for name, value in at_flags(labels, flags, weights).items()
     }
-
-
-def summary(metrics: dict[str, Metric]) -> str:
-    precision, guessing = metrics["pr_auc"].estimate, metrics["pr_auc"].no_skill
-    figures = (
-        f"PR-AUC is {precision.value:.3f} (likely {precision.low:.3f} to {precision.high:.3f}), "
-        f"where guessing gets {guessing:.3f}"
-    )
-    if not beats_guessing(metrics):
-        return f"The score has not been shown to beat guessing: {figures}."
-    return (
-        f"The score finds real cases {precision.value / guessing:.1f} times as well as guessing: "
-        f"{figures}."
-    )
 
 
 def beats_guessing(metrics: dict[str, Metric]) -> bool:
@@ -119,28 +117,30 @@ def beats_guessing(metrics: dict[str, Metric]) -> bool:
     return metrics["roc_auc"].estimate.low > 0.5
 
 
-def curves(curve: Curve, at: Array | None = None) -> pd.DataFrame:
-    """What the PR, ROC, gain and lift charts draw."""
-    at = outline(curve)[1:] if at is None else at
-    precision = curve.tp[at] / np.maximum(curve.flagged[at], 1)
+def curves(curve: ConfusionCurve, at: Array | None = None) -> pd.DataFrame:
+    """What the PR, ROC, gain and lift charts draw, at points after the first."""
+    at = curve.outline()[1:] if at is None else at
+    precision = curve.tp[at] / curve.flagged[at]
     return pd.DataFrame(
         {
-            "flag_rate": curve.flagged[at] / curve.rows,
+            "flag_rate": curve.flagged[at] / curve.cases,
             "recall": curve.tp[at] / curve.positives,
             "precision": precision,
-            "false_alarm_rate": curve.fp[at] / (curve.rows - curve.positives),
-            "lift": precision * curve.rows / curve.positives,
+            "false_alarm_rate": curve.fp[at] / curve.negatives,
+            "lift": precision * curve.cases / curve.positives,
         }
     )
 
 
-def histogram(labels: Bools, values: Floats, *, log: bool = False) -> pd.DataFrame:
+def histogram(predictions: Predictions, values: Floats, *, log: bool = False) -> pd.DataFrame:
     """The share of each class in each of 40 bins."""
     scaled = np.log10(np.maximum(values, 1e-5)) if log else values
-    edges = np.histogram_bin_edges(scaled, 40)
-    shares = {
-        name: np.histogram(scaled[side], edges)[0] / side.sum()
-        for name, side in (("positive", labels), ("negative", ~labels))
-    }
+    edges, weights = np.histogram_bin_edges(scaled, 40), predictions.sample_weights
+    shares = {}
+    for name, side in (("positive", predictions.labels), ("negative", ~predictions.labels)):
+        counts = np.histogram(
+            scaled[side], edges, weights=None if weights is None else weights[side]
+        )
+        shares[name] = counts[0] / counts[0].sum()
     edges = 10**edges if log else edges
     return pd.DataFrame({"left": edges[:-1], "right": edges[1:], **shares})

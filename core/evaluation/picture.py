@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from cutline.core.arrays import Bools, Floats, spread
-from cutline.core.fitting.engine import Engine
-from cutline.core.fitting.pipeline import Trainer
-from cutline.core.fitting.resampling import Sample
+from cutline.core.models.cross_validation import CrossValidator
+from cutline.core.models.pipeline import TrainingSet
+from cutline.core.models.resampling import Resampled
 from cutline.core.settings import Sampling
 
 MOST_ROWS = 1_500
 
 
-def fates(points: Floats, labels: Bools, sample: Sample) -> pd.DataFrame:
+def fates(points: Floats, labels: Bools, sample: Resampled) -> pd.DataFrame:
     """Each row, real or new, with its first two coordinates and what became of it."""
     times = np.bincount(sample.origin + 1, minlength=len(labels) + 1)[1:]
     fate = np.select([times == 0, times > 1, labels], ["removed", "copied", "positive"], "negative")
@@ -27,17 +27,19 @@ def fates(points: Floats, labels: Bools, sample: Sample) -> pd.DataFrame:
     )
 
 
-def sampler_picture(engine: Engine, strategy: str, sampling: Sampling) -> pd.DataFrame:
+def sampler_picture(validator: CrossValidator, strategy: str, sampling: Sampling) -> pd.DataFrame:
     """The strategy run on a thinned copy of the rows, seen along their two main directions."""
-    labels = engine.design.labels
+    labels = validator.matrix.labels
     share = min(1.0, MOST_ROWS / len(labels))
     sides = [np.flatnonzero(side) for side in (labels, ~labels)]
     rows = np.sort(
         np.concatenate([side[spread(len(side), max(30, int(share * len(side))))] for side in sides])
     )
-    trainer = Trainer(engine.design.take(rows), engine.split.take(rows), sampling)
-    real, sample = trainer.sample("none"), trainer.sample(strategy)
+    training = TrainingSet(validator.matrix.take(rows), validator.folds.take(rows), sampling)
+    real, sample = training.sample("none"), training.sample(strategy)
     axes = np.linalg.svd(real.points - real.points.mean(axis=0), full_matrices=False)[2][:2].T
     return fates(
-        real.points @ axes, real.labels, Sample(sample.points @ axes, sample.labels, sample.origin)
+        real.points @ axes,
+        real.labels,
+        Resampled(sample.points @ axes, sample.labels, sample.origin),
     )

@@ -51,73 +51,79 @@ def logit_bounds(scores: Floats) -> tuple[float, float]:
     return max(float(low) / 2, 1e-15), min((1 + float(high)) / 2, 1 - 1e-15)
 
 
-class Evidence:
+class LabelledScores:
     """Labelled scores. A large class is thinned to weighted quantiles, which fit the same map."""
 
-    def __init__(self, labels: Bools, scores: Floats, bounds: tuple[float, float] | None) -> None:
+    def __init__(
+        self,
+        labels: Bools,
+        scores: Floats,
+        bounds: tuple[float, float] | None,
+        weights: Floats | None = None,
+    ) -> None:
         self.bounds = bounds
-        (negative, low), (positive, high) = (_thinned(scores[side]) for side in (~labels, labels))
+        (negative, low), (positive, high) = (
+            _thinned(scores[side], None if weights is None else weights[side])
+            for side in (~labels, labels)
+        )
         self.scores, self.weights = np.append(negative, positive), np.append(low, high)
         self.labels = np.arange(len(self.scores)) >= len(negative)
 
 
-def _thinned(scores: Floats) -> tuple[Floats, Floats]:
+def _thinned(scores: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     if len(scores) <= MOST_POINTS:
-        return scores, np.ones(len(scores))
+        return scores, np.ones(len(scores)) if weights is None else weights
     # Cosine spacing keeps single rows in both tails, where thresholds fall.
     edges = np.unique(
         np.round((1 - np.cos(np.linspace(0, np.pi, MOST_POINTS))) / 2 * len(scores))
     ).astype(int)
-    return np.sort(scores)[(edges[:-1] + edges[1:]) // 2], np.diff(edges).astype(float)
+    middles = (edges[:-1] + edges[1:]) // 2
+    if weights is None:
+        return np.sort(scores)[middles], np.diff(edges).astype(float)
+    order = np.argsort(scores)
+    return scores[order[middles]], np.add.reduceat(weights[order], edges[:-1])
 
 
-def fit_sigmoid(evidence: Evidence) -> Sigmoid:
-    """A light penalty keeps separable classes finite. The ranking is never reversed."""
+def fit_sigmoid(sample: LabelledScores) -> Sigmoid:
+    """Platt's (1999) map, with a light penalty for separable classes. It never reverses ranks."""
     from sklearn.linear_model import LogisticRegression
 
-    x = _linked(evidence.scores, evidence.bounds)
+    x = _linked(sample.scores, sample.bounds)
     centre, scale = float(x.mean()), float(x.std()) or 1.0
     model = LogisticRegression(C=100, solver="newton-cholesky", tol=1e-8)
-    model.fit(((x - centre) / scale)[:, None], evidence.labels, sample_weight=evidence.weights)
+    model.fit(((x - centre) / scale)[:, None], sample.labels, sample_weight=sample.weights)
     slope = float(model.coef_[0, 0]) / scale
     if slope <= 0:
         return Sigmoid(
             0.0,
-            float(logit(np.average(evidence.labels, weights=evidence.weights))),
-            evidence.bounds,
+            float(logit(np.average(sample.labels, weights=sample.weights))),
+            sample.bounds,
         )
-    return Sigmoid(slope, float(model.intercept_[0]) - slope * centre, evidence.bounds)
+    return Sigmoid(slope, float(model.intercept_[0]) - slope * centre, sample.bounds)
 
 
-def fit_prior(evidence: Evidence) -> Sigmoid:
+def fit_prior(sample: LabelledScores) -> Sigmoid:
     """One shift of the odds, so that the mean risk is the true rate."""
-    x = _linked(evidence.scores, evidence.bounds)
-    shift = brentq(lambda shift: evidence.weights @ (expit(x + shift) - evidence.labels), -80, 80)
-    return Sigmoid(1.0, float(shift), evidence.bounds)
+    x = _linked(sample.scores, sample.bounds)
+    shift = brentq(lambda shift: sample.weights @ (expit(x + shift) - sample.labels), -80, 80)
+    return Sigmoid(1.0, float(shift), sample.bounds)
 
 
-def fit_isotonic(evidence: Evidence) -> Isotonic:
-    """No risk is exactly 0 or 1: half a row is held back at each end."""
-    scores, place = np.unique(evidence.scores, return_inverse=True)
-    rows = np.bincount(place, evidence.weights)
+def fit_isotonic(sample: LabelledScores) -> Isotonic:
+    """Zadrozny and Elkan's (2002) map. Half a row at each end keeps risks off 0 and 1."""
+    scores, place = np.unique(sample.scores, return_inverse=True)
+    rows = np.bincount(place, sample.weights)
     fit = isotonic_regression(
-        np.bincount(place, evidence.weights * evidence.labels) / rows, weights=rows
+        np.bincount(place, sample.weights * sample.labels) / rows, weights=rows
     )
     ends = np.union1d(fit.blocks[:-1], fit.blocks[1:] - 1)
     risks = np.clip(fit.x[ends], 0.5 / rows.sum(), 1 - 0.5 / rows.sum())
     return Isotonic(tuple(scores[ends].tolist()), tuple(risks.tolist()))
 
 
-METHODS: dict[str, tuple[str, Callable[[Evidence], RiskMap]]] = {
-    "raw": ("Scores as they are", lambda evidence: Unchanged()),
+METHODS: dict[str, tuple[str, Callable[[LabelledScores], RiskMap]]] = {
+    "raw": ("Scores as they are", lambda sample: Unchanged()),
     "prior": ("Prior correction", fit_prior),
     "sigmoid": ("Sigmoid", fit_sigmoid),
     "isotonic": ("Isotonic", fit_isotonic),
 }
-
-
-def reweighted(risk: Floats, weights: tuple[float, float]) -> Floats:
-    """The risk where the classes are mixed in other proportions."""
-    if weights == (1.0, 1.0):
-        return risk
-    return np.asarray(risk * weights[0] / (risk * weights[0] + (1 - risk) * weights[1]))

@@ -11,9 +11,8 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from sklearn.preprocessing import StandardScaler
 
 from cutline.core.arrays import SEED, Array
-from cutline.core.evaluation.areas import roc_auc
-from cutline.core.lessons.bench import (
-    FOLDS,
+from cutline.core.lessons.datasets import (
+    CV,
     Rows,
     common_share,
     forest,
@@ -22,6 +21,7 @@ from cutline.core.lessons.bench import (
     synthetic,
 )
 from cutline.core.lessons.lesson import Bars, Control, Lesson, Lines, Number, Picture, Shown
+from cutline.core.stats.areas import roc_auc
 
 TOPIC = "Leakage"
 
@@ -199,7 +199,7 @@ def groups(draw: int, rows_each: float) -> Shown:
         "ROC-AUC with shuffled rows",
         "ROC-AUC on new patients",
         values,
-        _overlap(values, _met_in_training(rows, entity, FOLDS), "their patient"),
+        _overlap(values, _met_in_training(rows, entity, CV), "their patient"),
         "Each of 300 patients has a coin-flip label, so there is nothing to learn but who is who.",
     )
 
@@ -215,7 +215,7 @@ def duplicates(draw: int, copies: float) -> Shown:
         "ROC-AUC with copies scattered",
         "ROC-AUC with copies kept together",
         values,
-        _overlap(values, _met_in_training(rows, original, FOLDS), "a copy"),
+        _overlap(values, _met_in_training(rows, original, CV), "a copy"),
         "400 distinct rows, and some entered again.",
     )
 
@@ -224,7 +224,7 @@ def shuffled_labels(draw: int, rare: float) -> Shown:
     real, sampler = synthetic(1500, common_share(rare), draw), RandomOverSampler(random_state=SEED)
     rows = Rows(real.x, random_for(draw).permutation(real.y))
     copied = Rows(*sampler.fit_resample(rows.x, rows.y))
-    met = _met_in_training(copied, sampler.sample_indices_, FOLDS)
+    met = _met_in_training(copied, sampler.sample_indices_, CV)
     values = copied.fold_mean(forest()), rows.fold_mean(forest(sampler))
     return _shown(
         "ROC-AUC, over-sampled before the split",

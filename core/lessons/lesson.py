@@ -112,6 +112,6 @@ class Lesson:
 def _computed(
     compute: Callable[..., Shown], draw: int, settings: tuple[tuple[str, float], ...]
 ) -> Shown:
-    from cutline.core.fitting.workers import on_one_thread
+    from cutline.core.models.workers import on_one_thread
 
     return on_one_thread(lambda: compute(draw, **dict(settings)))

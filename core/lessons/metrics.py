@@ -1,12 +1,14 @@
 """Lessons on metrics that flatter."""
 
+from dataclasses import astuple
+
 import numpy as np
 
-from cutline.core.decision.uncertainty import wilson
-from cutline.core.evaluation.areas import pr_auc, roc_auc
 from cutline.core.evaluation.metrics import at_flags
-from cutline.core.lessons.bench import common_share, logistic, random_for, synthetic
+from cutline.core.lessons.datasets import common_share, logistic, random_for, synthetic
 from cutline.core.lessons.lesson import Bars, Control, Lesson, Lines, Number, Shown
+from cutline.core.stats.areas import pr_auc, roc_auc
+from cutline.core.stats.intervals import wilson
 
 TOPIC = "Metrics"
 
@@ -77,7 +79,7 @@ def few_positives(draw: int, positives: float) -> Shown:
     caught = random_for(draw).random(max(COUNTS)) < 0.7
     recalls = {count: wilson(float(caught[:count].mean()), count) for count in COUNTS}
     here = recalls[int(positives)]
-    value, low, high = zip(*(vars(each).values() for each in recalls.values()), strict=True)
+    value, low, high = zip(*(astuple(each) for each in recalls.values()), strict=True)
     return Shown(
         Number("Recall as reported", here.value, ".0%"),
         Number("Width of its 95% range", here.high - here.low, ".0%"),

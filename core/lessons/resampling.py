@@ -7,21 +7,21 @@ from imblearn.under_sampling import RandomUnderSampler
 from sklearn.calibration import CalibratedClassifierCV
 
 from cutline.core.arrays import SEED, Floats
-from cutline.core.decision.curve import Curve
+from cutline.core.dataset.folds import stratified
+from cutline.core.decision.rule import Curve
 from cutline.core.errors import InputError
-from cutline.core.evaluation.areas import pr_auc, roc_auc
 from cutline.core.evaluation.calibration import reliability
 from cutline.core.evaluation.metrics import squared_errors
 from cutline.core.evaluation.picture import fates
-from cutline.core.fitting.catalogue import STRATEGIES
-from cutline.core.fitting.engine import Engine, Job
-from cutline.core.fitting.features import Design
-from cutline.core.fitting.neighbours import nearest
-from cutline.core.fitting.resampling import Resampler
-from cutline.core.fitting.splits import stratified
-from cutline.core.lessons.bench import Rows, common_share, logistic, random_for, synthetic
+from cutline.core.lessons.datasets import Rows, common_share, logistic, random_for, synthetic
 from cutline.core.lessons.lesson import Bars, Control, Lesson, Lines, Number, Points, Shown
+from cutline.core.models.catalogue import STRATEGIES
+from cutline.core.models.cross_validation import Candidate, CrossValidator
+from cutline.core.models.features import FeatureMatrix
+from cutline.core.models.neighbours import nearest
+from cutline.core.models.resampling import Resampler
 from cutline.core.settings import Sampling
+from cutline.core.stats.areas import pr_auc, roc_auc
 
 TOPIC = "Resampling"
 CONTINUOUS = np.zeros(2, dtype=bool)
@@ -90,13 +90,16 @@ def gallery(draw: int, gap: float) -> Shown:
 def doing_nothing(draw: int, rare: float) -> Shown:
     train, _ = synthetic(5000, common_share(rare), draw).split()
     labels = train.y == 1
-    engine = Engine(Design(train.x, np.zeros(12, dtype=bool), labels), stratified(labels))
-    jobs = [
-        Job("logistic", name)
+    validator = CrossValidator(
+        FeatureMatrix(train.x, np.zeros(12, dtype=bool), labels), stratified(labels)
+    )
+    candidates = [
+        Candidate("logistic", name)
         for name in ("none", "class_weight", "random_over", "random_under", "smote", "adasyn")
     ]
     curves = {
-        job.strategy: Curve.of(labels, fit.scores) for job, fit in engine.run(jobs, Sampling())
+        candidate.strategy: Curve.of(labels, fit.scores)
+        for candidate, fit in validator.run(candidates, Sampling())
     }
     recall = {
         name: float(curve.tp[curve.index(0.5)] / curve.positives) for name, curve in curves.items()
@@ -150,7 +153,7 @@ def weights(draw: int, strength: float) -> Shown:
         {
             "flagged": flagged,
             "caught": caught,
-            "positives": plain.positives,
+            "positives": int(plain.positives),
             "unweighted_flagged": int(plain.flagged[plain_at]),
             "unweighted_caught_at_same_flags": matched,
             "negative_weight": balanced[0],

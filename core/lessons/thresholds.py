@@ -3,10 +3,10 @@
 import numpy as np
 
 from cutline.core.arrays import Floats
-from cutline.core.decision.curve import Curve
-from cutline.core.decision.question import Constraints, Costs
-from cutline.core.decision.stakes import Stakes
-from cutline.core.lessons.bench import logistic, random_for, synthetic
+from cutline.core.decision.costs import cost_matrix
+from cutline.core.decision.rule import CostCurve, Curve
+from cutline.core.decision.settings import Constraints, Costs
+from cutline.core.lessons.datasets import logistic, random_for, synthetic
 from cutline.core.lessons.lesson import Control, Lesson, Lines, Number, Shown
 
 TOPIC = "Thresholds"
@@ -23,9 +23,8 @@ def _curves(draw: int) -> tuple[Curve, Curve]:
 
 
 def _costs(curve: Curve, thresholds: Floats | list[float], miss: float) -> Floats:
-    return curve.cost(
-        Stakes(miss, FALSE_ALARM), np.array([curve.index(each) for each in thresholds])
-    )
+    totals = CostCurve.of(curve, cost_matrix(Costs(miss, FALSE_ALARM))).totals
+    return np.asarray(totals[[curve.index(each) for each in thresholds]])
 
 
 def costs(draw: int, miss: float) -> Shown:

@@ -1,6 +1,6 @@
 """The churn sample from raw file to decision, through the real Study."""
 
-from cutline.core.decision.question import ActionCosts
+from cutline.core.decision.settings import ActionCosts
 from cutline.core.lessons.lesson import Bars, Control, Lesson, Number, Shown
 from cutline.core.study import Study
 from cutline.data import SAMPLES

@@ -1,1 +1,1 @@
-"""From a file to a typed table, and from a table to a dataset with roles."""
+"""From a file to a typed table and its schema, and back to a file."""

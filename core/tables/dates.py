@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutline.core.arrays import Array
+from cutline.core.settings import DateOrder
 
 _CLOCK = r"(?:[ t,]+\d{1,2}:\d\d.{0,22})?$"
 _YEAR_FIRST = r"^\d{4}[-/.]\d{1,2}[-/.]\d{1,2}" + _CLOCK
@@ -25,17 +26,20 @@ def share(text: pa.Array) -> float:
     return float(pc.mean(_matching(text, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}")).as_py() or 0)
 
 
-def possible_orders(text: pa.Array) -> set[str]:
+def possible_orders(text: pa.Array) -> set[DateOrder]:
     """Which of day-first and month-first fit the column; empty when the order does not matter."""
     parts = pc.extract_regex(text, _YEAR_LAST).drop_null()
     first, second = (pc.struct_field(parts, place).cast(pa.int8()).to_numpy() for place in (0, 1))
     if (first == second).all():
         return set()
-    misfits = {"day-first": (second > 12).sum(), "month-first": (first > 12).sum()}
+    misfits: dict[DateOrder, int] = {
+        "day-first": (second > 12).sum(),
+        "month-first": (first > 12).sum(),
+    }
     return {order for order, count in misfits.items() if count == min(misfits.values())}
 
 
-def parse(text: pa.Array, order: str | None) -> Array:
+def parse(text: pa.Array, order: DateOrder | None) -> Array:
     """The dates in tidy text, in UTC where they name a zone; NaT where a cell is not one."""
     rewrite = r"\3-\1-\2" if order == "month-first" else r"\3-\2-\1"
     front = r"^(\d{1,2})[-/.](\d{1,2})[-/.]"

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutline.core.arrays import Floats
+from cutline.core.settings import DecimalMark
 
 BLANKS = [
     *("", "?", "-", "--", ".", "\u2013", "\u2014", "\\n", "<na>", "nat"),
@@ -23,7 +24,7 @@ _PARTS = (
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[+-]?\d+)?) ?"
     r"(?P<unit>(?:%|\p{Sc}|[a-zμ°][a-z/°.]{0,9})?)\)?$"
 )
-_VALID = {
+_VALID: dict[DecimalMark, str] = {
     ".": r"^(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?(?:e[+-]?\d+)?$",
     ",": r"^(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:e[+-]?\d+)?$",
 }
@@ -58,7 +59,8 @@ class Spelling:
     """What a sample of a column shows about its numbers."""
 
     share: float
-    marks: frozenset[str]
+    unit: str
+    marks: frozenset[DecimalMark]
     depends_on_mark: str | None
 
     @classmethod
@@ -66,42 +68,57 @@ class Spelling:
         """`marks` are the decimal marks that read the most cells of a tidy, non-blank sample."""
         if len(sample) and plain(sample) is not None:
             if not pc.any(pc.match_substring(sample, ".")).as_py():
-                return cls(1.0, frozenset(_VALID), None)
+                return cls(1.0, "", frozenset(_VALID), None)
             if pc.any(pc.match_substring_regex(sample, r"\.(\d\d?|\d{4,})$")).as_py():
-                return cls(1.0, frozenset("."), None)
-        read = {mark: parse(sample, mark) for mark in _VALID}
+                return cls(1.0, "", frozenset(["."]), None)
+        unit = _usual_unit(sample)
+        read = {mark: parse(sample, mark, unit) for mark in _VALID}
         counts = {mark: int(np.isfinite(values).sum()) for mark, values in read.items()}
         most = max(counts.values())
         differs = np.flatnonzero(np.abs(read["."] - read[","]) > 0)
         return cls(
             share=most / max(len(sample), 1),
+            unit=unit,
             marks=frozenset(mark for mark, count in counts.items() if count == most),
             depends_on_mark=sample[differs[0]].as_py() if len(differs) else None,
         )
 
 
-def parse(text: pa.Array, decimal: str) -> Floats:
-    """The numbers in tidy text; NaN where a cell is not one, or has another unit than the rest."""
+def _parts(text: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """Each cell's signs, its digits, and its currency or unit."""
     parts = pc.extract_regex(text, _PARTS)
     opened, sign, currency, late_sign, digits, unit = (
         pc.struct_field(parts, place).fill_null("") for place in range(6)
     )
+    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, unit, ""))
+    return pc.binary_join_element_wise(opened, sign, late_sign, ""), digits, units
+
+
+def _usual_unit(sample: pa.Array) -> str:
+    """A rare suffix is part of a code, as in 536379C; a rare currency sign is only a habit."""
+    _, digits, units = _parts(sample)
+    counts = Counter(units.filter(pc.not_equal(digits, "")).to_pylist())
+    bare = counts.pop("", 0)
+    usual, count = counts.most_common(1)[0] if counts else ("", 0)
+    return str(usual) if count >= bare or not usual.isalpha() else ""
+
+
+def parse(text: pa.Array, decimal: DecimalMark, unit: str) -> Floats:
+    """The numbers in tidy text; NaN where a cell is not one, or has another unit.
+
+    A column with no unit may still have a currency or percent sign here and there.
+    """
+    signs, digits, units = _parts(text)
     valid = pc.and_(pc.match_substring_regex(digits, _VALID[decimal]), pc.not_equal(digits, ""))
-    mark = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, unit, ""))
-    marks = Counter(
-        {row["values"]: row["counts"] for row in pc.value_counts(mark.filter(valid)).to_pylist()}
-    )
-    bare = marks.pop("", 0)
-    usual, count = marks.most_common(1)[0] if marks else ("", 0)
-    # A rare suffix is part of a code, as in 536379C; a rare currency sign is only a habit.
-    allowed = usual if count >= bare or not usual.isalpha() else ""
-    valid = pc.and_(valid, pc.is_in(mark, pa.array(["", allowed])))
+    if unit:
+        valid = pc.and_(valid, pc.is_in(units, pa.array(["", unit])))
+    else:
+        valid = pc.and_(valid, pc.match_substring_regex(units, r"^([a-z]{0,2}\p{Sc}|%|)$"))
     digits = pc.replace_substring_regex(digits, "[,' ]" if decimal == "." else "[.' ]", "")
     digits = pc.replace_substring(digits, ",", ".")
     # Shifting the exponent gives exactly the number that the same digits give without the sign.
-    percent = pc.and_(pc.equal(unit, "%"), pc.invert(pc.match_substring(digits, "e")))
+    percent = pc.and_(pc.ends_with(units, "%"), pc.invert(pc.match_substring(digits, "e")))
     digits = pc.binary_join_element_wise(digits, pc.if_else(percent, "e-2", ""), "")
     values = finite(pc.if_else(valid, digits, None))
-    signs = pc.binary_join_element_wise(opened, sign, late_sign, "")
     negative = pc.match_substring_regex(signs, "[(-]").to_numpy(zero_copy_only=False)
     return np.where(negative, -values, values)

@@ -5,7 +5,7 @@ import gzip
 import io
 import zipfile
 import zlib
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from itertools import islice
 from typing import IO, Any, cast
 
 import chardet
+import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +22,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from cutline.core.errors import InputError
 from cutline.core.files import check_expanded
+from cutline.core.tables.schema import Dialect
 from cutline.core.words import quoted
 
 MAX_BYTES = 2 * 2**30
@@ -28,7 +30,7 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 500_000_000
 BLOCK_BYTES = 4 * 2**20
-SEPARATORS = ",;\t|"
+SEPARATORS = [",", ";", "\t", "|"]
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250"]
 ENCODINGS += ["cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
 
@@ -39,7 +41,7 @@ class Cells:
 
     blocks: Iterator[pa.Table]
     named: bool = False
-    separator: str | None = None
+    dialect: Dialect | None = None
     sheets: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
 
@@ -122,22 +124,24 @@ def _cell_text(cell: object) -> str:
 
 
 def _text(stream: IO[bytes], limited: bool) -> Cells:
-    guess = chardet.detect(_telling_bytes(stream, limited), include_encodings=ENCODINGS)
-    if guess["encoding"] is None:
+    encoding = chardet.detect(_telling_bytes(stream, limited), include_encodings=ENCODINGS)[
+        "encoding"
+    ]
+    if encoding is None:
         raise InputError("The file is not a table. Cutline reads CSV, TSV, Excel and Parquet.")
     stream.seek(0)
-    head = stream.read(BLOCK_BYTES // 4).decode(guess["encoding"], errors="ignore")
-    lines = [line for line in islice(io.StringIO(head, newline=None), 200) if line.strip()]
+    head = io.StringIO(stream.read(BLOCK_BYTES // 4).decode(encoding, "ignore"), newline=None)
+    lines = [line for line in islice(head, 200) if line.strip()]
     if not lines:
         raise InputError("The file is empty.")
-    separator = max(SEPARATORS, key=lambda mark: _regularity(lines, mark))
-    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    width = max(map(len, rows))
+    sample = "".join(lines).replace("\0", "")
+    found = clevercsv.Detector().detect(sample[: 2**14], SEPARATORS)
+    dialect = Dialect(encoding, (found and found.delimiter) or ",")
+    width = max(map(len, csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)))
     check_shape(0, width)
-    spaced = rows != list(csv.reader(lines, delimiter=separator)) and f'{separator} "' in head
     stream.seek(0)
-    blocks = _text_blocks(stream, guess["encoding"], separator, width, spaced)
-    return Cells(blocks, separator=separator)
+    spaced = f'{dialect.separator} "' in sample
+    return Cells(_text_blocks(stream, encoding, dialect.separator, width, spaced), dialect=dialect)
 
 
 def _telling_bytes(stream: IO[bytes], limited: bool) -> bytes:
@@ -153,13 +157,6 @@ def _telling_bytes(stream: IO[bytes], limited: bool) -> bytes:
             check_expanded(size)
             check_shape(lines - 1, 1)
     return telling
-
-
-def _regularity(lines: list[str], mark: str) -> tuple[int, bool]:
-    """Lines that share the commonest width. In a tie, the commas are the decimal marks."""
-    widths = Counter(map(len, csv.reader(lines, delimiter=mark, skipinitialspace=True)))
-    del widths[1]
-    return max(widths.values(), default=0), mark != "," and bool(widths)
 
 
 def _text_blocks(

@@ -1,9 +1,7 @@
 """A typed table, from a file or a DataFrame."""
 
-import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,24 +9,27 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import xxhash
+from propcache import cached_property
 
-from cutline.core.arrays import Floats
 from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
 from cutline.core.settings import Reading
-from cutline.core.tables.columns import Column, Kind, Typist, kind_of
+from cutline.core.tables.columns import Column, as_numbers, find_column, kind_of
+from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.layout import case_blocks, unique_names
+from cutline.core.tables.parsing import parse
+from cutline.core.tables.schema import Schema
 from cutline.core.tables.source import Cells, check_shape, open_cells
-from cutline.core.words import quoted
 
 TableLike: TypeAlias = "Table | pd.DataFrame | str | Path | bytes"
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of floats, dates or categories, and notes on what reading them changed."""
+    """Columns of floats, dates or categories, their schema, and what reading them changed."""
 
     frame: pd.DataFrame
+    schema: Schema
     name: str = "table"
     notes: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
@@ -48,47 +49,24 @@ class Table:
         """The table's own spelling of a column name."""
         return find_column(self.frame.columns, name)
 
-    def summary(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"column": name, "type": kind_of(column), "blank": int(column.isna().sum())}
-            for name, column in self.frame.items()
-        )
-
-
-def as_numbers(column: Column) -> Floats:
-    """Any column as floats: codes for categories, days since 1970 for dates, NaN for blanks."""
-    if kind_of(column) == "category":
-        codes = column.cat.codes.to_numpy()
-        return np.where(codes < 0, np.nan, codes)
-    if kind_of(column) == "date":
-        return np.asarray((column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
-    return column.to_numpy(dtype=float)
-
-
-def match_column(names: Iterable[str], wanted: str) -> str | None:
-    key = " ".join(str(wanted).split()).casefold()
-    return next((name for name in names if name.casefold() == key), None)
-
-
-def find_column(names: Iterable[str], wanted: str) -> str:
-    names = list(names)
-    if found := match_column(names, wanted):
-        return found
-    close = difflib.get_close_matches(str(wanted), names, n=1)
-    hint = f"Did you mean '{close[0]}'?" if close else f"The columns are {quoted(names, 30)}."
-    raise InputError(f"There is no column '{wanted}'. {hint}")
-
 
 def read_table(
     source: TableLike,
     reading: Reading | None = None,
     *,
     name: str | None = None,
-    kinds: Mapping[str, Kind] | None = None,
+    schema: Schema | None = None,
 ) -> Table:
     """Read CSV, TSV, gzipped CSV, Excel or Parquet from a path or bytes, or take a DataFrame.
 
-    `kinds` fixes the type of those columns, where the table has them.
+    Args:
+        source: The file, its bytes, or a DataFrame.
+        reading: Answers to what the file leaves ambiguous.
+        name: What to call the table. By default, the file's name.
+        schema: How to read the columns that it names. Only what it leaves open is inferred.
+
+    Returns:
+        The typed table, with the schema that it was read by.
     """
     if isinstance(source, Table):
         return source
@@ -102,12 +80,9 @@ def read_table(
             whole = _gathered(case_blocks(cells))
     if not len(whole):
         raise InputError("The table has column names but no rows.")
-    fixed = {
-        found: kind
-        for key, kind in (kinds or {}).items()
-        if (found := match_column(whole.column_names, key))
-    }
-    frame = Typist(whole, reading, cells.separator, fixed).frame(whole, cells.notes)
+    schema = infer_schema(whole, reading, cells.dialect, schema)
+    parsed = parse(whole, schema)
+    frame = parsed.frame
     # Trailing separators leave columns with neither a name nor a value.
     padding = [
         column
@@ -115,19 +90,24 @@ def read_table(
         if column == f"column {place}" and frame[column].isna().all()
     ]
     name = name or (Path(source).name if isinstance(source, str | Path) else "table")
-    return Table(frame.drop(columns=padding), name, tuple(cells.notes), cells.sheets)
+    frame, notes = frame.drop(columns=padding), (*cells.notes, *parsed.notes)
+    return Table(frame, schema.describing(frame), name, notes, cells.sheets)
 
 
-def read_stored(parquet: bytes) -> pd.DataFrame:
-    """A frame that Cutline typed and stored, with no column's type guessed again."""
+def read_stored(parquet: bytes, name: str, notes: tuple[str, ...]) -> Table:
+    """A table that Cutline typed and stored, with no column's kind guessed again."""
     with open_cells(open_bytes(parquet), None, limited=True) as cells:
         whole = _gathered(case_blocks(cells))
-    kinds: dict[str, Kind] = {
-        f.name: "category"
-        for f in whole.schema
-        if pa.types.is_dictionary(f.type) or pa.types.is_null(f.type)
-    }
-    return Typist(whole, Reading(), kinds=kinds).frame(whole, [])
+    categories = Schema.of_kinds(
+        {
+            field.name: "category"
+            for field in whole.schema
+            if pa.types.is_dictionary(field.type) or pa.types.is_null(field.type)
+        }
+    )
+    schema = infer_schema(whole, Reading(), cells.dialect, categories)
+    frame = parse(whole, schema).frame
+    return Table(frame, schema.describing(frame), name, notes)
 
 
 def _gathered(blocks: Iterable[pa.Table]) -> pa.Table:

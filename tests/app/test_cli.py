@@ -7,8 +7,13 @@ import pandas as pd
 import pytest
 
 from cutline.app.cli import main
-from cutline.core import Study
-from cutline.core.lessons.bench import synthetic
+from cutline.core import ActionCosts, Constraints, Costs, Policy, SavedStudy, Study, retune
+from cutline.core.audit.finding import verdict
+from cutline.core.decision.settings import DecisionSettings
+from cutline.core.lessons import LESSONS
+from cutline.core.lessons.datasets import synthetic
+from cutline.core.saved import Choices, StudyStore
+from cutline.core.tables.table import read_table
 from support import CUTLINE, HOSTILE, free_port, public, stop, table
 
 COSTS = ["--cost-fn", "10", "--cost-fp", "1"]
@@ -97,7 +102,12 @@ def test_compare_reproduces_resampling_against_nothing(run, tmp_path):
         (None, [*COSTS, "--model", "magic"], "invalid choice"),
         (None, [*COSTS, "--min-recall", "7"], "between 0 and 1"),
         (None, [*COSTS, "--threshold", "nan"], "finite number"),
-        (None, [*COSTS, "--split", "time"], "--time"),
+        (None, [*COSTS, "--split", "time"], "holds the time. Try --time"),
+        (None, [*COSTS, "--target", "kind"], "against the rest. Try --positive"),
+        (None, [*COSTS, "--score", "x1"], "Try --lower-is-riskier or --positive"),
+        (None, [*COSTS, "--score", "x0", "--lower-is-riskier"], "leaving out --lower-is-riskier"),
+        ("v;y\n1,234;0\n5,678;1\n", COSTS, "Try --decimal . or --decimal ,"),
+        (None, [*COSTS, "--per", "day"], "unrecognized arguments: --per day"),
         (None, [*COSTS, "--model", "easy_ensemble", "--strategy", "smote"], "takes no strategy"),
     ],
 )
@@ -113,6 +123,9 @@ def test_bad_input_gets_one_plain_line_and_exit_2(run, file, content, options, m
 def test_every_command_works_end_to_end(run, file, tmp_path, form):
     policy, scored, data = tmp_path / "p.policy", tmp_path / "scored.csv", [file, "--target", "y"]
     asked = ["--cost-fn", "amount", "--cost-act", 40, "--works", "80%", "--max-flagged", 150]
+    StudyStore("me").save(
+        SavedStudy("Mine", read_table(file), Choices(DecisionSettings(Costs(9, 1))))
+    )
     outputs = [
         run(
             "decide",
@@ -136,7 +149,24 @@ def test_every_command_works_end_to_end(run, file, tmp_path, form):
         run("lesson", "smote", "--set", "neighbours=5", *form),
         run("studies", *form),
     ]
-    assert all(outputs)
+    study, rule = Study(file, target="y"), Policy.load(policy)
+    decision = study.decide(ActionCosts("amount", 40, 0.8), Constraints(150))
+    flagged = rule.predict(table()).sum()
+    expected = [
+        decision.summary,
+        study.compare(strategies=["smote"]).summary,
+        Study(file, target="y", score="x0").compare(scores=["x2"]).summary,
+        study.audit()[0].message if form else verdict(study.audit())[1],
+        decision.summary,
+        study.decide(Costs(10, 1)).summary,
+        f"'flagged': {flagged}," if form else f"Flagged {flagged} of 600 rows",
+        retune(rule.manifest, base_rate=0.3).summary,
+        LESSONS["worked_case"].title,
+        LESSONS["smote"].takeaway,
+        StudyStore("me").entries()[0].link,
+    ]
+    for output, words in zip(outputs, expected, strict=True):
+        assert words in str(output)
     assert list(pd.read_csv(scored).columns) == [*table().columns, "score", "risk", "flagged"]
     assert len(pd.read_csv(tmp_path / "all.csv")) == 601
     if form:
@@ -175,9 +205,7 @@ def test_the_report_holds_no_rows_and_no_markup_from_the_file(run, tmp_path):
 
 
 def test_help_loads_no_heavy_library():
-    code = (
-        "import sys; from cutline.app.cli import build_parser; build_parser(); print(*sys.modules)"
-    )
+    code = "import sys; from cutline.app import cli; cli.build_parser(); print(*sys.modules)"
     assert not {"numpy", "pandas", "streamlit"} & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )

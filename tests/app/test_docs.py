@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import shutil
@@ -7,6 +8,8 @@ import shutil
 import pytest
 
 from cutline.app.cli import main
+from cutline.core.decision import rule
+from cutline.core.stats import curve
 from cutline.data import SAMPLES
 from cutline.data.generate import churn
 from support import ROOT
@@ -36,6 +39,12 @@ def test_the_command_line_examples():
 def test_the_python_examples(capsys):
     exec("\n".join(examples("python")), {})
     assert "saves about" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("module", [curve, rule])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted > failed == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,10 +6,11 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from cutline.app import access, store
-from cutline.app.jobs import Cancelled, Job, Queue
+from cutline.app.server import access
+from cutline.app.state import store
+from cutline.app.state.jobs import Cancelled, Queue
 from cutline.core import InputError
-from cutline.core.settings import Recipe, Roles
+from cutline.core.settings import ModelSettings, Roles
 from cutline.core.tables.table import read_table
 from support import serving, table
 
@@ -58,21 +59,22 @@ def test_a_token_guards_every_route():
 def test_beyond_loopback_a_token_is_made_and_printed(monkeypatch, capsys):
     from streamlit.web import cli
 
-    from cutline.app import server
     from cutline.app.cli import main
+    from cutline.app.server import launch
 
     for name in (access.TOKEN_VARIABLE, access.HOST_VARIABLE):
         monkeypatch.setenv(name, "")
-    monkeypatch.setattr(server, "_free_port", lambda host, port: 8501)
+    monkeypatch.setattr(launch, "_free_port", lambda host, port: 8501)
     monkeypatch.setattr(cli, "main", lambda *_, **__: None)
-    monkeypatch.setattr(server.logging, "captureWarnings", lambda _: None)
+    monkeypatch.setattr(launch.logging, "captureWarnings", lambda _: None)
     main(["serve", "--host", "0.0.0.0"])
     assert len(access.shared_token()) >= 32
     assert access.shared_token() in capsys.readouterr().err
 
 
 def test_the_same_job_runs_once_and_stops_only_when_everyone_has_left():
-    desk, runs, gate = store.desk(read_table(table()), Roles(), Recipe()), [], threading.Event()
+    study, runs = store.shared(read_table(table()), Roles(), ModelSettings()), []
+    gate = threading.Event()
 
     def work(job):
         runs.append(1)
@@ -80,21 +82,38 @@ def test_the_same_job_runs_once_and_stops_only_when_everyone_has_left():
         job.progress(1.0, "")
         return "done"
 
-    shared = desk.job("shared", work, "one")
-    assert store.desk(read_table(table()), Roles(), Recipe()).job("shared", work, "two") is shared
-    alone = desk.job("alone", work, "one")
-    desk.leave("one")
+    both = study.job("both", work, "one")
+    assert (
+        store.shared(read_table(table()), Roles(), ModelSettings()).job("both", work, "two") is both
+    )
+    alone = study.job("alone", work, "one")
+    study.leave("one")
     gate.set()
-    assert shared.future.result(10) == "done"
+    assert both.future.result(10) == "done"
     assert isinstance(alone.future.exception(10), Cancelled)
     assert len(runs) <= 2
 
 
+def test_a_failed_job_is_tried_again_for_the_next_visitor():
+    study, outcomes = store.shared(read_table(table(1)), Roles(), ModelSettings()), iter([0, 1])
+
+    def work(_):
+        return 1 / next(outcomes)
+
+    failed = study.job("work", work, "first")
+    assert isinstance(failed.future.exception(10), ZeroDivisionError)
+    assert study.job("work", work, "first") is failed
+    assert study.job("work", work, "next").future.result(10) == 1
+
+
 def test_the_queue_and_the_memory_are_bounded():
-    queue = Queue(workers=0, most_waiting=1)
-    queue.submit(Job(print))
+    queue, gate = Queue(workers=1, most_waiting=1), threading.Event()
+    admitted = [queue.submit(gate.wait) for _ in range(2)]
     with pytest.raises(InputError, match="busy"):
-        queue.submit(Job(print))
+        queue.submit(gate.wait)
+    gate.set()
+    assert [each.result(10) for each in admitted] == [True, True]
+    assert queue.submit(gate.wait).result(10)
     small = read_table(table(rows=50))
     keys = [store.keep(small).key for _ in range(100)]
     assert (store.find(keys[0]), store.find(keys[-1]).table) == (None, small)

@@ -14,8 +14,8 @@ import psutil
 from benchmarks.timing import COSTS, FOLDER, fresh_home, gigabytes, mixed, numeric, seconds, timed
 
 from cutline.core import ActionCosts, Costs, Study
+from cutline.core.dataset.dataset import assign_roles
 from cutline.core.lessons import LESSONS
-from cutline.core.tables.dataset import assign_roles
 from cutline.data import SAMPLES
 from support import CUTLINE, PAGES, chromium, serving, settle
 
@@ -173,7 +173,7 @@ def visitors(count=20, minutes=10):
 
     async def slide(page, url, number):
         name = names[number % 2 * 2]
-        question = SAMPLES[name].question
+        question = SAMPLES[name].settings
         await page.goto(f"{url}/?data={name}")
         await page.locator("[data-field=miss]").wait_for()
         step = 0

@@ -37,7 +37,25 @@ def honest_run(seed, positives, rate=0.03, gap=1.5, miss=20.0):
     random = np.random.default_rng([seed, positives])
     rows = round(positives / rate)
     labels = random.random(rows) < rate
-    decision = Study.from_scores(labels, random.normal(gap * labels)).decide(Costs(miss, 1.0))
+    return _against_the_truth(
+        Study.from_scores(labels, random.normal(gap * labels)), rate, gap, miss
+    )
+
+
+def structured_run(seed, split, entities=1000, rate=0.08, gap=1.5, miss=10.0):
+    """Each entity has five rows with one label and like scores, on one day."""
+    random, entity = np.random.default_rng(seed), np.repeat(np.arange(entities), 5)
+    labels = (random.random(entities) < rate)[entity]
+    noise = 0.9 * random.normal(size=entities)[entity] + 0.19**0.5 * random.normal(size=len(entity))
+    frame = pd.DataFrame(
+        {"y": labels, "s": gap * labels + noise, "who": entity, "day": entity // 4}
+    )
+    roles = {"group": "who", "time": "day" if split == "time" else None, "split": split}
+    return _against_the_truth(Study(frame, target="y", score="s", **roles), rate, gap, miss)
+
+
+def _against_the_truth(study, rate, gap, miss):
+    decision, rows = study.decide(Costs(miss, 1.0)), study.data.rows
     cut = np.inf if decision.threshold is None else decision.threshold
     true = rows * (rate * miss * norm.cdf(cut - gap) + (1 - rate) * norm.sf(cut))
     cost = decision.honest_cost
@@ -55,6 +73,12 @@ def honest_cost(count=1000):
         true, honest, naive, covered, _ = np.mean(runs(honest_run, count, positives), axis=0)
         print(
             f"{positives} positives: honest bias {honest / true - 1:+.1%}, naive bias "
+            f"{naive / true - 1:+.1%}, coverage {covered:.1%}"
+        )
+    for split in ("group", "time"):
+        true, honest, naive, covered, _ = np.mean(runs(structured_run, count, split), axis=0)
+        print(
+            f"{split} split: honest bias {honest / true - 1:+.1%}, naive bias "
             f"{naive / true - 1:+.1%}, coverage {covered:.1%}"
         )
     print(

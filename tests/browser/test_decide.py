@@ -2,12 +2,26 @@
 
 import re
 
+import numpy as np
 import pytest
 from msgspec import structs
 
-from cutline.core import ActionCosts, Constraints, Study
+from cutline.app.report import render_report
+from cutline.core import ActionCosts, Constraints, Costs, Study
+from cutline.core.text.decision import BASELINES
 from cutline.data import SAMPLES
-from support import choose, click, download, enter, headline, section, settle, text_of, visit
+from support import (
+    choose,
+    click,
+    download,
+    enter,
+    headline,
+    scored,
+    section,
+    settle,
+    text_of,
+    visit,
+)
 
 CHURN = SAMPLES["churn"]
 
@@ -15,7 +29,7 @@ CHURN = SAMPLES["churn"]
 def shown(page):
     names = ("caught", "alarms", "missed", "passed", "cost")
     return [
-        int(re.sub(r"[^\d-]", "", page.locator(f"[data-show={name}]").inner_text()))
+        float(re.sub(r"[^\d.-]", "", page.locator(f"[data-show={name}]").inner_text()))
         for name in names
     ]
 
@@ -42,7 +56,7 @@ def follows_the_hand(page, study):
         for _ in drag(page, selector, (0.25, 0.4, 0.8)):
             seen.append(shown(page))
             threshold = float(page.locator(".threshold").input_value())
-            assert seen[-1] == figures(study.decide(CHURN.question.costs, threshold=threshold))
+            assert seen[-1] == figures(study.decide(CHURN.settings.costs, threshold=threshold))
         page.wait_for_timeout(600)
     page.get_by_role("button", name="Recommended").click()
     page.wait_for_timeout(600)
@@ -56,13 +70,42 @@ def follows_the_hand(page, study):
 
 def test_the_panel_follows_the_hand_and_equals_the_core(server, open_page):
     page, study = open_page(server.url), Study(CHURN.path)
-    assert headline(page) == study.decide(CHURN.question).summary
+    assert headline(page) == study.decide(CHURN.settings).summary
     miss = follows_the_hand(page, study)
     settle(page)
     assert (
         headline(page)
-        == study.decide(structs.replace(CHURN.question, costs=ActionCosts(miss, 50))).summary
+        == study.decide(structs.replace(CHURN.settings, costs=ActionCosts(miss, 50))).summary
     )
+
+
+@pytest.mark.parametrize(
+    ("costs", "options"),
+    [
+        (Costs(10.0, 1.0), {}),
+        (Costs(10.0, 1.0), {"constraints": Constraints(min_recall=0.5, max_share=0.4)}),
+        (Costs(10.0, 1.0), {"constraints": Constraints(min_precision=0.3), "base_rate": 0.04}),
+        (ActionCosts(20_000.0, 300.0, 0.5), {"constraints": Constraints(min_recall=0.2)}),
+    ],
+)
+def test_the_panel_chooses_as_python_does_even_among_ties(costs, options, open_page, tmp_path):
+    labels, scores = scored(rows=400)
+    study, random = Study.from_scores(labels, scores.round(2)), np.random.default_rng(0)
+    (path := tmp_path / "r.html").write_text(render_report(study, study.decide(costs, **options)))
+    page = open_page(path.as_uri(), app=False)
+    for miss, alarm, extra in random.integers([1, 1, 0], [12, 4, 3], (25, 3)).tolist():
+        if isinstance(costs, Costs):
+            typed = asked = {"fn": miss + extra, "fp": alarm, "tp": extra}
+        else:
+            typed = {"miss": 4000 * miss, "act": 300 * alarm, "works": 30 + 10 * extra}
+            asked = typed | {"works": typed["works"] / 100}
+        for name, value in typed.items():
+            page.locator(f"[data-field={name}]").evaluate(
+                "(field, value) => { field.value = value; field.onchange(); }", value
+            )
+        decision = study.decide(structs.replace(costs, **asked), **options)
+        assert shown(page) == figures(decision)
+        assert BASELINES[decision.baseline] in page.locator("[data-show=saving]").inner_text()
 
 
 def test_the_report_has_the_same_panel_offline(server, open_page, tmp_path):
@@ -88,7 +131,7 @@ def test_the_keyboard_a_reload_and_a_page_switch(server, open_page):
     enter(page, "Most cases we can act on", 200)
     enter(page, "Acting works (% of the time)", 40)
     decision = study.decide(
-        ActionCosts(600, 50, 0.4), Constraints(200), threshold=0.3, wording=CHURN.question.wording
+        ActionCosts(600, 50, 0.4), Constraints(200), threshold=0.3, wording=CHURN.settings.wording
     )
     visit(page, "Metrics")
     visit(page, "Decide")
@@ -107,13 +150,13 @@ def test_refused_costs_can_be_put_right_in_the_panel(server, open_page):
 
 def test_per_row_costs_and_every_section(server, open_page):
     page, fraud = open_page(f"{server.url}/?data=fraud"), SAMPLES["fraud"]
-    assert shown(page) == figures(Study(fraud.path).decide(fraud.question))
+    assert shown(page) == figures(Study(fraud.path).decide(fraud.settings))
     section(page, "Scenarios")
     click(page, "Pin it")
     section(page, "Costs and limits")
     page.get_by_text("Four cells", exact=True).click()
     settle(page)
-    assert shown(page) == figures(Study(fraud.path).decide(fraud.question))
+    assert shown(page) == figures(Study(fraud.path).decide(fraud.settings))
     enter(page, "Or the largest share (%)", 1)
     for title, words in {
         "Why this threshold": "its own costs",
@@ -124,7 +167,7 @@ def test_per_row_costs_and_every_section(server, open_page):
         section(page, title)
         assert words in text_of(page)
     click(page, "Go back to it")
-    assert shown(page) == figures(Study(fraud.path).decide(fraud.question))
+    assert shown(page) == figures(Study(fraud.path).decide(fraud.settings))
     section(page, "Segments")
     choose(page, "Split by", "channel")
     assert "In person" in text_of(page)

@@ -154,6 +154,7 @@ def test_oidc_sign_in_guards_the_pages_and_the_downloads(browser, tmp_path):
         assert context.request.get(f"{server.url}/media/anything.csv").status == 401
         page.get_by_role("button", name="Sign in").click()
         page.get_by_text("saves about").first.wait_for()
+        settle(page)
         section(page, "Report and share")
         assert "threshold" in download(page, "Every threshold as CSV").read_text()
     provider.shutdown()

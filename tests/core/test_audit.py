@@ -2,16 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmarks.simulations import PLANTED, audit_run, planted
+from scipy.stats import binomtest
 from sklearn.datasets import load_breast_cancer
 
-from cutline.core import Costs, Sampling, Study
-from cutline.core.audit import refits
-from cutline.core.audit.advice import advice
+from cutline.core import Costs, Study
 from cutline.core.audit.finding import verdict
-from cutline.core.audit.remedies import confirmed, remedy
-from cutline.core.fitting.pipeline import Trainer
+from cutline.core.audit.fixes import confirmed, fix_for
+from cutline.core.models.pipeline import TrainingSet
+from cutline.core.text.advice import advice
 from cutline.data import SAMPLES, generate
-from support import public, scored, table
+from support import fold_of, public, scored, table
 
 
 def raised(study, severity, **options):
@@ -33,7 +33,7 @@ def test_ai4i_leaks_are_found_under_any_names():
 def test_call_duration_is_a_suspect_and_stays_in(name):
     study = Study(public(name), model="logistic")
     assert "duration" in raised(study, "suspect")
-    assert (study.setup.split.kind, study.data.excluded) == ("stratified", {})
+    assert (study.setup.folds.kind, study.data.excluded) == ("stratified", {})
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_nothing_is_certain_in_clean_public_data(name):
         public(name) if name else load_breast_cancer(as_frame=True).frame, model="logistic"
     )
     assert not [f for f in study.audit(refit=False) if f.severity == "certain"]
-    assert study.setup.split.kind == "stratified"
+    assert study.setup.folds.kind == "stratified"
 
 
 @pytest.mark.parametrize("kind", PLANTED)
@@ -70,7 +70,7 @@ def test_a_coin_flip_per_entity_scores_at_chance(name_of):
     study = Study(frame, target="y")
     (finding,) = (f for f in study.audit(refit=False) if f.check == "entities")
     without, flattered = study.impact(finding)
-    assert study.setup.group == "z"
+    assert study.data.group == "z"
     assert without.roc_auc == pytest.approx(0.5, abs=0.09)
     assert flattered.roc_auc > 0.9
 
@@ -79,8 +79,8 @@ def test_drift_gives_a_time_split_and_dates_are_never_categories():
     drifting, steady = (
         Study(planted(kind, np.random.default_rng(0)), target="y") for kind in ("time", "clean")
     )
-    assert (drifting.setup.time, steady.setup.time) == ("day", None)
-    assert [f.kind for f in steady.features if f.column == "day"] == ["date"]
+    assert (drifting.data.time, steady.data.time) == ("day", None)
+    assert [f.kind for f in steady.scoring.features if f.column == "day"] == ["date"]
     assert "day" not in drifting.data.features
 
 
@@ -89,12 +89,14 @@ def test_repeats_with_an_id_go_and_those_without_share_a_fold():
     assert Study(pd.concat([named, named.head(150)]), target="y").data.rows == 600
     study = Study(pd.concat([table(), table().head(150)]), target="y")
     assert study.data.rows == 750
-    np.testing.assert_array_equal(study.setup.split.fold[600:], study.setup.split.fold[:150])
+    np.testing.assert_array_equal(
+        fold_of(study.setup.folds)[600:], fold_of(study.setup.folds)[:150]
+    )
 
 
 def test_rows_that_match_by_chance_are_not_grouped():
     coarse = table(rows=3000).assign(x0=lambda f: f.x0 > 0)[["x0", "kind", "y"]]
-    assert Study(coarse, target="y").setup.split.groups is None
+    assert Study(coarse, target="y").setup.folds.groups is None
 
 
 def test_a_leak_can_be_restored_priced_and_removed_again():
@@ -103,12 +105,12 @@ def test_a_leak_can_be_restored_priced_and_removed_again():
     )
     leak = study.audit(refit=False)[0]
     assert verdict([leak])[0] == "certain"
-    without, flattered = study.impact(leak, SAMPLES["churn"].question)
+    without, flattered = study.impact(leak, SAMPLES["churn"].settings)
     assert flattered.roc_auc == 1
     assert flattered.saving.value > 2 * without.saving.value > 0
     assert (
         "cancellation_reason"
-        in Study.of(study.table, remedy(leak, study.data.roles).roles).data.excluded
+        in Study.of(study.table, fix_for(leak, study.data.roles).roles).data.excluded
     )
 
 
@@ -118,24 +120,24 @@ def test_a_pure_tail_is_only_a_suspect_and_can_be_confirmed():
     (finding,) = (f for f in study.audit(refit=False) if f.check == "target_leak")
     assert (finding.severity, finding.columns) == ("suspect", ("x2",))
     assert not raised(
-        Study.of(study.table, confirmed(finding, study.data.roles), study.recipe),
+        Study.of(study.table, confirmed(finding, study.data.roles), study.model_settings),
         "suspect",
         refit=False,
     )
 
 
-def test_the_pipeline_checks_notice_a_pipeline_that_sees_every_row(monkeypatch):
+def test_shuffled_labels_expose_a_pipeline_that_sees_every_row(monkeypatch):
+    def severity():
+        study = Study(table(), target="y", model="boosting")
+        return next(f.severity for f in study.audit() if f.check == "shuffled_labels")
+
+    assert severity() == "clear"
     monkeypatch.setattr(
-        Trainer, "for_fold", lambda design, split, fold, sampling: Trainer(design, split, sampling)
+        TrainingSet,
+        "for_fold",
+        lambda matrix, folds, fold, sampling: TrainingSet(matrix, folds, sampling),
     )
-    study = Study(table(), target="y", model="boosting")
-    assert [f.severity for f in study.audit(refit=False) if f.check == "fitted_where"] == [
-        "certain"
-    ]
-    assert (
-        refits.shuffled_labels(study.engine, study.fitted.job, Sampling(), lambda *_: None).severity
-        == "suspect"
-    )
+    assert severity() == "suspect"
 
 
 def test_ready_scores_get_the_checks_that_apply():
@@ -149,17 +151,25 @@ def test_ready_scores_get_the_checks_that_apply():
 
 
 @pytest.mark.parametrize(
-    ("positives", "rows", "words"),
+    ("positives", "rows", "expected"),
     [
-        (500, 5000, "moving the threshold"),
-        (500, 100_000, "class weights"),
-        (5000, 10**6, "under-sampling"),
-        (40, 1500, "anomaly detection"),
+        (500, 5000, {"moving the threshold"}),
+        (500, 50_500, {"moving the threshold"}),
+        (500, 50_501, {"class weights"}),
+        (5000, 205_000, {"moving the threshold", "under-sampling"}),
+        (5000, 10**6, {"class weights", "under-sampling"}),
+        (100, 1500, {"moving the threshold"}),
+        (99, 1500, {"moving the threshold", "anomaly detection"}),
     ],
 )
-def test_advice_follows_the_ratio_and_the_count(positives, rows, words):
-    assert words in " ".join(advice(positives, rows))
-    assert (words in " ".join(advice(500, 5000))) == (words == "moving the threshold")
+def test_advice_turns_at_its_stated_ratios_and_counts(positives, rows, expected):
+    tips = {"moving the threshold", "class weights", "under-sampling", "anomaly detection"}
+    assert {tip for tip in tips if tip in " ".join(advice(positives, rows))} == expected
+
+
+def test_advice_gives_the_range_that_few_positives_allow():
+    low, high = binomtest(28, 40).proportion_ci(method="wilson")
+    assert f"known only as {low:.0%} to {high:.0%}" in " ".join(advice(40, 1500))
 
 
 def test_the_samples_are_what_the_generator_writes_and_what_their_stories_say(tmp_path):
@@ -169,15 +179,15 @@ def test_the_samples_are_what_the_generator_writes_and_what_their_stories_say(tm
     churn, fraud, screening = (
         Study(sample.path, target=sample.target) for sample in SAMPLES.values()
     )
-    assert churn.decide(SAMPLES["churn"].question).pays
+    assert churn.decide(SAMPLES["churn"].settings).pays
     assert churn.data.excluded["cancellation_reason"] == "leaks the outcome"
     assert verdict(churn.audit())[0] == "clear"
-    assert (churn.data.rows, round(churn.data.positives, -1), churn.setup.split.kind) == (
+    assert (churn.data.rows, round(churn.data.positives, -1), churn.setup.folds.kind) == (
         1000,
         140,
         "stratified",
     )
-    assert (fraud.data.positives < 0.01 * fraud.data.rows, fraud.setup.group) == (True, "card_id")
+    assert (fraud.data.positives < 0.01 * fraud.data.rows, fraud.data.group) == (True, "card_id")
     assert 35 <= screening.data.positives <= 45
 
 
@@ -185,7 +195,7 @@ def test_the_samples_are_what_the_generator_writes_and_what_their_stories_say(tm
 def test_cards_are_split_by_their_customer_whether_or_not_it_is_a_feature(options):
     frame = table().assign(card_id=np.arange(600) // 3, customer_id=np.arange(600) // 6)
     study = Study(frame, target="y", **options)
-    assert study.setup.group == "customer_id"
+    assert study.data.group == "customer_id"
     assert set(study.data.features) - set(table()) == set(options.get("keep", []))
 
 
@@ -199,8 +209,8 @@ def test_a_telling_row_order_can_become_the_time():
         planted("row order", np.random.default_rng(0)).tail(900), target="y", model="logistic"
     )
     (finding,) = (f for f in study.audit(refit=False) if f.check == "row_order")
-    chained = Study.of(study.table, remedy(finding, study.data.roles).roles, study.recipe)
-    assert (np.diff(chained.setup.split.fold) >= 0).all()
+    chained = Study.of(study.table, fix_for(finding, study.data.roles).roles, study.model_settings)
+    assert (np.diff(fold_of(chained.setup.folds)) >= 0).all()
     assert chained.data.features == study.data.features
     assert [f.handled for f in chained.audit(refit=False) if f.check == "row_order"] == [True]
     assert len(chained.policy(chained.decide(Costs(9, 1))).predict(study.table.frame)) == 900

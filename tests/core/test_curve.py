@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from cutline.core import ActionCosts, Constraints, Costs, Curve, InputError, Study
-from cutline.core.decision.sketch import sketch, threshold_table
-from cutline.core.evaluation.areas import pr_auc, roc_auc
+from cutline.core.decision.thinned import thinned_curve
+from cutline.core.decision.what_if import threshold_table
+from cutline.core.stats.areas import pr_auc, roc_auc
+from support import fold_of
 
 rows = st.lists(st.tuples(st.booleans(), st.integers(-6, 6)), min_size=2, max_size=40).filter(
     lambda pairs: len({y for y, _ in pairs}) == 2
@@ -101,7 +103,7 @@ def test_per_row_optimum_and_honest_cost_equal_brute_force(seed, share, precisio
     )
     honest = 0
     for fold in range(5):
-        held = study.setup.split.fold == fold
+        held = fold_of(study.setup.folds) == fold
         _, threshold = brute_best(
             y[~held], scores[~held], prices[:, ~held], share, precision=precision
         )
@@ -113,7 +115,7 @@ def test_per_row_optimum_and_honest_cost_equal_brute_force(seed, share, precisio
 def test_in_time_each_threshold_comes_from_earlier_rows():
     frame = priced_rows(1, 600)
     study = Study(frame, target="y", score="s", time="day")
-    decision, fold = study.decide(Costs(6, 1)), study.ranking.split.fold
+    decision, fold = study.decide(Costs(6, 1)), fold_of(study.setup.folds).clip(0)
     y, scores = frame.y.to_numpy(), frame.s.to_numpy()
     assert (np.diff(fold[np.argsort(frame.day)]) >= 0).all()
     flags = np.zeros(600, dtype=bool)
@@ -140,7 +142,7 @@ def test_the_panels_rows_hold_the_optimum_for_any_costs():
     random = np.random.default_rng(0)
     y = random.random(50_000) < 0.05
     study = Study.from_scores(y, random.normal(1.5 * y))
-    drawn = sketch(study.decide(Costs(10, 1)))
+    drawn = thinned_curve(study.decide(Costs(10, 1)))
     assert len(drawn.at) < 1000
     for miss in (0.5, 3, 47, 900):
         assert study.decide(Costs(miss, 1)).index in drawn.at
@@ -157,7 +159,7 @@ def test_an_offer_for_everyone_flagged():
 
 def test_the_threshold_table_has_every_point():
     frame = priced_rows(0)
-    table = threshold_table(Study(frame, target="y", score="s").decide(Costs(6, 1)).problem)
+    table = threshold_table(Study(frame, target="y", score="s").decide(Costs(6, 1)))
     assert len(table) == frame.s.nunique() + 1
     for row in table.iloc[1:].itertuples():
         assert row.cost_on_these_rows == charge(frame.y, frame.s >= row.threshold, 6, 1).sum()

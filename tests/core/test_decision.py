@@ -1,14 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.simulations import honest_run
+from benchmarks.simulations import honest_run, structured_run
 from sklearn.metrics import precision_score, recall_score
 
 from cutline.core import ActionCosts, Constraints, Costs, Curve, InputError, Study, Wording
-from cutline.core.decision import explain, what_if
-from cutline.core.decision.decision import near_best, price_of_limits
-from cutline.core.decision.uncertainty import standard_error
+from cutline.core.decision import what_if
+from cutline.core.decision.settings import DecisionSettings
+from cutline.core.decision.what_if import near_best, price_of_limits
 from cutline.core.lessons.thresholds import _curves
+from cutline.core.stats.intervals import standard_error
+from cutline.core.text import decision as sentences
 from cutline.data import SAMPLES
 from support import public, scored, table
 
@@ -23,6 +25,29 @@ def test_the_honest_cost_is_unbiased_and_its_interval_covers():
     assert honest / true == pytest.approx(1, abs=0.02)
     assert naive / true < 0.94
     assert covered >= 0.9
+
+
+@pytest.mark.parametrize("split", ["group", "time"])
+def test_the_interval_covers_under_group_and_time_splits(split):
+    true, honest, _, covered, _ = np.mean(
+        [structured_run(seed, split) for seed in range(300)], axis=0
+    )
+    assert honest / true == pytest.approx(1, abs=0.03)
+    assert covered >= 0.92
+
+
+def test_an_interval_that_ignored_the_groups_would_not_cover():
+    assert np.mean([structured_run(seed, "stratified")[3] for seed in range(100)]) < 0.8
+
+
+def test_arguments_amend_whole_settings(study):
+    settings = DecisionSettings(Costs(20, 1), base_rate=0.05, wording=Wording("$"))
+    limited = study.decide(settings, Constraints(max_flagged=50), wording=Wording("€"))
+    assert limited.at_threshold.flagged <= 50 < study.decide(settings).at_threshold.flagged
+    assert limited.settings == DecisionSettings(
+        Costs(20, 1), Constraints(50), None, 0.05, Wording("€")
+    )
+    assert study.decide(settings, threshold=0).at_threshold.flagged == 2000
 
 
 def test_a_model_that_loses_to_flagging_everyone_is_not_said_to_pay():
@@ -69,10 +94,10 @@ def test_a_volume_scales_the_money_and_the_capacity(study):
 
 def test_a_fixed_threshold_is_counted_and_says_so(study):
     decision = study.decide(Costs(20, 1), Constraints(max_flagged=10), threshold=0.1)
-    flags = study.ranking.scores >= 0.1
+    flags = study.predictions.scores >= 0.1
     assert decision.honest_cost.value == decision.at_threshold.cost
-    assert decision.performance.recall.value == recall_score(study.ranking.labels, flags)
-    assert "breaks the capacity" in " ".join(explain.caveats(decision))
+    assert decision.performance.recall.value == recall_score(study.predictions.labels, flags)
+    assert "breaks the capacity" in " ".join(sentences.caveats(decision))
 
 
 def test_the_price_of_a_limit_and_the_worth_of_more_capacity(study):
@@ -88,7 +113,7 @@ def test_the_price_of_a_limit_and_the_worth_of_more_capacity(study):
 
 def test_the_map_and_the_steady_range_agree_with_deciding_again(study):
     decision = study.decide(Costs(10, 1))
-    for cell in what_if.best_over_ratio_and_rate(decision.problem).dropna().iloc[::6].itertuples():
+    for cell in what_if.best_over_ratio_and_rate(decision).dropna().iloc[::6].itertuples():
         again = study.decide(Costs(cell.ratio, 1), base_rate=cell.base_rate)
         assert cell.threshold == again.threshold
         assert cell.saving == pytest.approx(
@@ -107,7 +132,7 @@ def test_the_map_and_the_steady_range_agree_with_deciding_again(study):
         )
         assert (kept <= 1.05 * best) == near
     first, last = near_best(decision)
-    assert 0 < first < decision.index < last < len(study.ranking.curve.tp) - 1
+    assert 0 < first < decision.index < last < len(study.predictions.curve.tp) - 1
 
 
 def test_segments_match_scikit_learn():

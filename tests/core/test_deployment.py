@@ -27,7 +27,7 @@ from cutline.core import (
 )
 from cutline.core.deployment import storage
 from cutline.core.files import unzipped, zipped
-from cutline.core.fitting.catalogue import MODELS
+from cutline.core.models.catalogue import MODELS
 from cutline.core.tables import source
 from support import scored, table
 
@@ -98,7 +98,7 @@ def test_tampered_and_foreign_files_are_refused():
         (rebuilt(policy, model_skops=skops.io.dumps(broken)), "broken tree"),
         (
             rebuilt(policy, policy_json=msgspec.json.encode(other_scores)),
-            "scikit-learn==0.1, or rebuild",
+            "scikit-learn==0.1, or export it again",
         ),
     ]:
         with pytest.raises(InputError, match=message):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 from cutline.core import Costs, Curve, Study
-from cutline.core.decision.uncertainty import standard_error
-from cutline.core.evaluation import contest
-from cutline.core.evaluation.areas import pr_area, roc_area
-from cutline.core.evaluation.risk_maps import Evidence, fit_isotonic, fit_sigmoid
-from cutline.core.lessons.bench import synthetic
+from cutline.core.evaluation import candidates
+from cutline.core.evaluation.calibration import calibrate
+from cutline.core.evaluation.risk_maps import LabelledScores, fit_isotonic, fit_sigmoid
+from cutline.core.lessons.datasets import synthetic
+from cutline.core.stats.areas import pr_area, roc_area
+from cutline.core.stats.intervals import standard_error
 from support import public, scored, table
 
 
@@ -65,15 +68,18 @@ def test_the_paired_error_matches_a_bootstrap(area, score):
 def test_risk_maps_match_scikit_learn(rows):
     y, scores = scored(rows=rows)
     scores = scores**0.5
-    evidence, logits = Evidence(y, scores, (1e-9, 1 - 1e-9)), np.log(scores / (1 - scores))[:, None]
+    sample, logits = (
+        LabelledScores(y, scores, (1e-9, 1 - 1e-9)),
+        np.log(scores / (1 - scores))[:, None],
+    )
     np.testing.assert_allclose(
-        fit_sigmoid(evidence)(scores),
+        fit_sigmoid(sample)(scores),
         LogisticRegression(C=1e9).fit(logits, y).predict_proba(logits)[:, 1],
         atol=2e-3,
     )
     assert (
         np.abs(
-            fit_isotonic(evidence)(scores) - IsotonicRegression().fit(scores, y).predict(scores)
+            fit_isotonic(sample)(scores) - IsotonicRegression().fit(scores, y).predict(scores)
         ).mean()
         < 2e-3
     )
@@ -89,20 +95,24 @@ def test_calibration_repairs_smote():
     assert found["raw"].intercept.high < -2
     for method in ("prior", "sigmoid", "isotonic"):
         assert found[method].mean_risk == pytest.approx(rows.y.mean(), abs=0.01)
-    for each in found.values():
-        assert each.miscalibration - each.discrimination + each.uncertainty == pytest.approx(
-            each.brier.value
+    for method, risk in study.calibration.held_out.items():
+        best = IsotonicRegression().fit_transform(risk, rows.y)
+        brier, ideal, guessing = (
+            oracle.brier_score_loss(rows.y, each)
+            for each in (risk, best, np.full(4000, rows.y.mean()))
+        )
+        each = found[method]
+        assert (each.miscalibration, each.discrimination, each.uncertainty) == pytest.approx(
+            (brier - ideal, guessing - ideal, guessing), abs=1e-6
         )
     assert study.calibration.recommended != "raw"
-    assert study.calibration.price_of_trusting_scores(study.decide(Costs(5, 1)).problem).low > 0
+    assert study.calibration.price_of_trusting_scores(study.decide(Costs(5, 1)).pricing).low > 0
 
 
 def test_a_rows_risk_does_not_depend_on_its_own_fold():
     study = Study.from_scores(*scored())
-    ranking, held = study.ranking, study.ranking.split.fold == 2
-    flipped = type(study.calibration)(
-        type(ranking)(ranking.labels ^ held, ranking.scores, ranking.split)
-    )
+    predictions, held = study.predictions, study.predictions.folds.test[2]
+    flipped = calibrate(replace(predictions, labels=predictions.labels ^ held))
     for method, risk in study.calibration.held_out.items():
         np.testing.assert_array_equal(flipped.held_out[method][held], risk[held])
 
@@ -133,10 +143,9 @@ class Broken(BaseEstimator):
 
 
 def test_own_estimators_are_compared_and_one_failure_stops_nothing():
-    stages = list(
-        Study(table(), target="y").comparing(
-            [GaussianNB(), Broken()], ["smote", "tomek"], costs=Costs(9, 1)
-        )
+    stages = []
+    Study(table(), target="y").compare(
+        [GaussianNB(), Broken()], ["smote", "tomek"], costs=Costs(9, 1), on_result=stages.append
     )
     results = {(r.model, r.strategy): r for r in stages[-1].results}
     assert len(stages[0].results) < len(results) == 6
@@ -150,7 +159,7 @@ def test_own_estimators_are_compared_and_one_failure_stops_nothing():
 
 
 def test_a_quadratic_sampler_on_a_huge_table_waits_to_be_named(monkeypatch):
-    monkeypatch.setattr(contest, "LONGEST_UNASKED_SEARCH_SECONDS", 1e-9)
+    monkeypatch.setattr(candidates, "LONGEST_UNASKED_SEARCH_SECONDS", 1e-9)
     study = Study(table(), target="y")
     skipped = {r.strategy for r in study.compare().results if "by name" in r.note}
     assert skipped == {"borderline_smote", "adasyn", "tomek", "smote_enn", "smote_tomek"}

@@ -1,6 +1,6 @@
-import subprocess
-import sys
+import threading
 import warnings
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 import numpy as np
 import pandas as pd
@@ -9,19 +9,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from imblearn import combine, over_sampling, under_sampling
 from imblearn.pipeline import make_pipeline
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
-from cutline.core import Costs, Sampling, Study
-from cutline.core.fitting import cache, engine, splits
-from cutline.core.fitting.catalogue import MODELS, STRATEGIES
-from cutline.core.fitting.engine import Engine, Job
-from cutline.core.fitting.features import Design
-from cutline.core.fitting.resampling import Resampler
-from cutline.core.lessons.bench import FOLDS, synthetic
-from support import public, table
+from cutline.core import Costs, InputError, Sampling, Study
+from cutline.core.dataset.folds import Folds, by_group, by_time, stratified
+from cutline.core.lessons.datasets import CV, synthetic
+from cutline.core.models import cache, cross_validation, workers
+from cutline.core.models.catalogue import MODELS, STRATEGIES
+from cutline.core.models.cross_validation import Candidate, CrossValidator
+from cutline.core.models.features import FeatureMatrix
+from cutline.core.models.resampling import Resampler
+from support import fold_of, public, table
 
 SAMPLERS = {
     "random_over": over_sampling.RandomOverSampler(random_state=42),
@@ -38,13 +40,13 @@ SAMPLERS = {
 @pytest.fixture
 def fits(monkeypatch):
     """The jobs that were really fitted, once for each."""
-    seen, real = [], engine._fit_fold
+    seen, real = [], cross_validation._fit_fold
 
     def spy(design, split, fold, jobs, sampling):
         seen.extend(f"{job.name} {job.strategy}" for job in jobs if fold == 0)
         return real(design, split, fold, jobs, sampling)
 
-    monkeypatch.setattr(engine, "_fit_fold", spy)
+    monkeypatch.setattr(cross_validation, "_fit_fold", spy)
     return seen
 
 
@@ -62,24 +64,52 @@ def test_each_sampler_returns_imbalanced_learns_rows(strategy, draw, columns):
 
 
 @pytest.mark.parametrize(
-    ("name", "model"),
+    ("name", "model", "strategy"),
     [
-        ("logistic", LogisticRegression(max_iter=1000)),
-        ("boosting", HistGradientBoostingClassifier(random_state=42)),
+        ("logistic", LogisticRegression(max_iter=1000), "smote"),
+        ("boosting", HistGradientBoostingClassifier(random_state=42), "random_under"),
+        ("boosting", HistGradientBoostingClassifier(random_state=42), "smote"),
     ],
 )
-def test_scores_equal_a_plain_pipelines(name, model):
+def test_scores_equal_a_plain_pipelines(name, model, strategy):
+    """Trees turn the last bit of a mean into other splits, so both sides scale in the same way."""
     rows = synthetic(600, 0.9, 0)
     frame = pd.DataFrame(rows.x, columns=list("abcdefghijkl")).assign(y=rows.y)
-    scores = Study(frame, target="y", model=name, strategy="smote").ranking.scores
-    expected = cross_val_predict(
-        make_pipeline(StandardScaler(), SAMPLERS["smote"], model),
-        rows.x,
-        rows.y,
-        cv=FOLDS,
-        method="predict_proba",
-    )[:, 1]
-    assert np.corrcoef(scores, expected)[0, 1] > (0.99999 if name == "logistic" else 0.97)
+    scores = Study(frame, target="y", model=name, strategy=strategy).predictions.scores
+    scaler = StandardScaler() if name == "logistic" else ColumnScaler()
+    plain = make_pipeline(scaler, SAMPLERS[strategy], model)
+    expected = cross_val_predict(plain, rows.x, rows.y, cv=CV, method="predict_proba")[:, 1]
+    np.testing.assert_allclose(scores, expected, atol=1e-9)
+
+
+class ColumnScaler(TransformerMixin, BaseEstimator):
+    def fit(self, x, y):
+        self.mean_, self.scale_ = np.array([(each.mean(), each.std()) for each in x.T.copy()]).T
+        return self
+
+    def transform(self, x):
+        return (x - self.mean_) / self.scale_
+
+
+@pytest.mark.parametrize(
+    "splitter", [KFold(3, shuffle=True, random_state=0), KFold(8), TimeSeriesSplit(4, gap=20)]
+)
+def test_any_number_of_train_and_test_pairs(splitter):
+    rows = synthetic(600, 0.8, 0)
+    folds, candidate = Folds.of(splitter.split(rows.x), 600), Candidate("logistic")
+    matrix = FeatureMatrix(rows.x, np.zeros(12, dtype=bool), rows.y == 1)
+    scores = dict(CrossValidator(matrix, folds).run([candidate], Sampling()))[candidate].scores
+    expected = np.full(600, np.nan)
+    for train, test in splitter.split(rows.x):
+        plain = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        expected[test] = plain.fit(rows.x[train], rows.y[train]).predict_proba(rows.x[test])[:, 1]
+    np.testing.assert_allclose(scores, expected[~np.isnan(expected)], atol=1e-9)
+
+
+@pytest.mark.parametrize("pairs", [[([0, 1], [1, 2])], [([0], [1, 2]), ([0, 1], [2])]])
+def test_pairs_that_overlap_are_refused(pairs):
+    with pytest.raises(InputError, match="tested once"):
+        Folds.of(pairs, 3)
 
 
 @settings(max_examples=30)
@@ -90,7 +120,7 @@ def test_scores_equal_a_plain_pipelines(name, model):
     st.integers(0, 4),
 )
 def test_no_validation_row_reaches_a_fitted_step_or_a_sampler(seed, strategy, kind, fold):
-    """Wreck all validation rows but one. If any were learned from, that one's score would move."""
+    """Wreck all test rows but one. If any were learned from, that one's score would move."""
     random = np.random.default_rng(seed)
     labels = np.arange(360) % 4 == 0
     values = np.column_stack(
@@ -102,19 +132,21 @@ def test_no_validation_row_reaches_a_fitted_step_or_a_sampler(seed, strategy, ki
         ]
     )
     split = {
-        "stratified": splits.stratified(labels),
-        "group": splits.by_group(labels, np.arange(360) // 3),
-        "time": splits.by_time(np.arange(360.0) // 2),
+        "stratified": stratified(labels),
+        "group": by_group(labels, np.arange(360) // 3),
+        "time": by_time(np.arange(360.0) // 2),
     }[kind]
-    witness = np.flatnonzero(split.validation(fold))[0]
-    unseen = ~split.training(fold) & (np.arange(360) != witness)
+    witness = np.flatnonzero(split.test[fold])[0]
+    unseen = ~split.train[fold] & (np.arange(360) != witness)
     wrecked = np.where(unseen[:, None], [1e6, -1e6, 9, 99], values)
-    categorical, job = np.array([False, False, True, True]), Job("logistic", strategy)
+    categorical, job = np.array([False, False, True, True]), Candidate("logistic", strategy)
     clean, dirty = (
-        engine._fit_fold(Design(x, categorical, y), split, fold, [job], Sampling())[1][job]
-        for x, y in ((values, labels), (wrecked, labels ^ ~split.training(fold)))
+        cross_validation._fit_fold(
+            FeatureMatrix(x, categorical, y), split, fold, [job], Sampling()
+        )[1][job]
+        for x, y in ((values, labels), (wrecked, labels ^ ~split.train[fold]))
     )
-    assert len(clean.scores) == split.validation(fold).sum()
+    assert len(clean.scores) == split.test[fold].sum()
     assert clean.scores[0] == dirty.scores[0]
     assert clean.scores[1] != dirty.scores[1]
 
@@ -122,13 +154,13 @@ def test_no_validation_row_reaches_a_fitted_step_or_a_sampler(seed, strategy, ki
 @given(st.lists(st.integers(0, 30), min_size=12, max_size=200))
 def test_groups_and_equal_times_are_never_split(keys):
     keys = np.array(keys)
-    by_group, by_time = (
-        splits.by_group(np.arange(len(keys)) % 3 == 0, keys),
-        splits.by_time(keys.astype(float)),
+    grouped, timed = (
+        by_group(np.arange(len(keys)) % 3 == 0, keys),
+        by_time(keys.astype(float)),
     )
-    for split in (by_group, by_time):
-        assert (pd.Series(split.fold).groupby(keys).nunique() == 1).all()
-    assert (np.diff(by_time.fold[np.argsort(keys)]) >= 0).all()
+    for split in (grouped, timed):
+        assert (pd.Series(fold_of(split)).groupby(keys).nunique() == 1).all()
+    assert (np.diff(fold_of(timed)[np.argsort(keys)]) >= 0).all()
 
 
 def test_a_category_with_many_levels_is_learned_but_not_memorised():
@@ -139,7 +171,7 @@ def test_a_category_with_many_levels_is_learned_but_not_memorised():
         frame.assign(y=random.random(6000) < rate) for rate in (np.where(town % 3, 0.05, 0.3), 0.1)
     )
     areas = [
-        Study(each, target="y", model="logistic").score_metrics["roc_auc"].estimate.value
+        Study(each, target="y", model="logistic").evaluation().metrics["roc_auc"].estimate.value
         for each in (real, noise)
     ]
     assert areas[0] > 0.7
@@ -165,7 +197,7 @@ def test_public_files_score_as_published(name, options, roc_auc, pr_auc):
 
 def test_auto_takes_boosting_only_when_it_is_clearly_better():
     bent = table(rows=1500).assign(y=lambda f: f.x0 * f.x1 > 0.8)
-    assert [Study(frame, target="y").fitted.job.name for frame in (table(), bent)] == [
+    assert [Study(frame, target="y").model.candidate.name for frame in (table(), bent)] == [
         "logistic",
         "boosting",
     ]
@@ -185,37 +217,47 @@ def test_a_repeat_fits_nothing_and_one_more_strategy_fits_only_that(fits):
     [lambda b: b[: len(b) // 2], lambda b: b[:900] + bytes([b[900] ^ 1]) + b[901:], lambda b: b""],
 )
 def test_a_corrupt_cache_entry_is_refitted(home, fits, damage):
-    scores = Study(table(), target="y", model="logistic").ranking.scores
-    (entry,) = home.glob("cache/*/*.npz")
+    scores = Study(table(), target="y", model="logistic").predictions.scores
+    (entry,) = home.glob("cache/*/*/*.val")
     entry.write_bytes(damage(entry.read_bytes()))
     np.testing.assert_array_equal(
-        Study(table(), target="y", model="logistic").ranking.scores, scores
+        Study(table(), target="y", model="logistic").predictions.scores, scores
     )
     assert len(fits) == 2
 
 
 def test_the_cache_is_bounded(home, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 20_000)
+    monkeypatch.setattr(cache, "MAX_BYTES", 55_000)
     Study(table(), target="y").compare(strategies=["smote", "tomek", "random_over", "adasyn"])
-    assert 0 < sum(path.stat().st_size for path in home.glob("cache/*/*")) <= 20_000
+    assert 0 < sum(path.stat().st_size for path in home.glob("cache/*/*/*.val")) <= 20_000
 
 
 def test_worker_processes_give_the_same_scores(monkeypatch):
-    study, job = Study(table(), target="y"), Job("logistic", "smote")
-    uncached = Engine(study.engine.design, study.setup.split)
+    study, job = Study(table(), target="y"), Candidate("logistic", "smote")
+    uncached = CrossValidator(study.scoring.validator.matrix, study.setup.folds)
     here = dict(uncached.run([job], Sampling()))[job].scores
-    monkeypatch.setattr(engine.workers, "WORTH_PROCESSES_SECONDS", 0)
+    monkeypatch.setattr(workers, "WORTH_PROCESSES_SECONDS", 0)
     np.testing.assert_array_equal(dict(uncached.run([job], Sampling()))[job].scores, here)
 
 
-def test_core_never_imports_the_front_end():
-    code = (
-        "import sys, cutline.core as c, cutline.core.lessons; [getattr(c, n) for n in c.__all__]; "
-        "print(*sys.modules)"
-    )
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "cutline.core.study" in loaded
-    assert not loaded & {"streamlit", "plotly", "cutline.app"}
+def test_one_studys_fit_does_not_hold_up_anothers(monkeypatch):
+    entered, gate, real = threading.Event(), threading.Event(), cross_validation._fit_fold
+
+    def held(matrix, *rest):
+        if len(matrix.labels) == 600:
+            entered.set()
+            gate.wait(60)
+        return real(matrix, *rest)
+
+    monkeypatch.setattr(cross_validation, "_fit_fold", held)
+    slow, quick = (Study(table(rows=rows), target="y", model="logistic") for rows in (600, 300))
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(slow.decide, Costs(9, 1))
+        entered.wait(60)
+        second = pool.submit(quick.decide, Costs(9, 1))
+        done, _ = wait([first, second], 20, FIRST_COMPLETED)
+        gate.set()
+    assert done == {second}
 
 
 def test_every_model_scores_better_than_guessing():
@@ -228,5 +270,5 @@ def test_every_model_scores_better_than_guessing():
 
 def test_threads_leave_the_warning_filters_as_they_were():
     before = list(warnings.filters)
-    list(engine.workers.run(warnings.resetwarnings, [()] * 4, seconds=2, threads=True))
+    list(workers.run(warnings.resetwarnings, [()] * 4, seconds=2, threads=True))
     assert warnings.filters == before

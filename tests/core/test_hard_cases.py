@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from cutline.core import Constraints, Costs, InputError, Policy, Sampling, Study
-from cutline.core.decision.sketch import sketch
-from cutline.core.fitting.pipeline import Trainer
+from cutline.core.decision.thinned import thinned_curve
+from cutline.core.errors import Remedy
+from cutline.core.models.pipeline import TrainingSet
 from support import scored, table
 
 COSTS = Costs(10, 1)
@@ -42,7 +43,7 @@ def test_made_up_rows_hold_real_categories(strategy, numbers):
         band=lambda f: pd.cut(f.x0, 6).astype(str),
     )
     study = Study(frame[["kind", "town", "band", "y", *numbers]], target="y", split="stratified")
-    trainer = Trainer.for_fold(study.engine.design, study.setup.split, 0, Sampling())
+    trainer = TrainingSet.for_fold(study.scoring.validator.matrix, study.setup.folds, 0, Sampling())
     real, sample = trainer.sample("none"), trainer.sample(strategy)
     made = sample.points[sample.origin < 0]
     assert len(made) > 50
@@ -70,8 +71,9 @@ def test_label_spellings(no, yes):
 
 
 def test_a_target_with_three_values():
-    with pytest.raises(InputError, match=r"3 values.*--positive"):
+    with pytest.raises(InputError, match="3 values") as refusal:
         Study(table(), target="kind").fit()
+    assert refusal.value.remedies == (Remedy("positive"),)
     assert Study(table(), target="kind", positive="B").data.positives == (table().kind == "b").sum()
 
 
@@ -92,14 +94,15 @@ def test_scores_in_other_units(rescale):
     assert study.decide(COSTS).threshold == rescale(
         Study.from_scores(y, scores).decide(COSTS).threshold
     )
-    assert "brier" not in study.score_metrics
+    assert "brier" not in study.evaluation().metrics
     assert study.calibration.risk.mean() == pytest.approx(y.mean(), abs=0.01)
 
 
 def test_scores_where_lower_is_riskier():
     y, scores = scored()
-    with pytest.raises(InputError, match=r"lower scores go with.*--lower-is-riskier"):
+    with pytest.raises(InputError, match="lower scores go with") as refusal:
         Study.from_scores(y, 850 - scores).decide(COSTS)
+    assert Remedy("lower_is_riskier", (True,)) in refusal.value.remedies
     study = Study.from_scores(y, 850 - scores, lower_is_riskier=True)
     flipped, plain = study.decide(COSTS), Study.from_scores(y, scores).decide(COSTS)
     assert (flipped.threshold, flipped.honest_cost) == (850 - plain.threshold, plain.honest_cost)
@@ -128,7 +131,7 @@ def test_a_tiny_threshold_and_flagging_nobody(costs):
     study = Study.from_scores(y, scores)
     decision = study.decide(costs)
     assert decision.threshold is None if costs.fn == 1 else decision.threshold < 0.01
-    assert decision.index in sketch(decision).at
+    assert decision.index in thinned_curve(decision).at
     policy = Policy.load(study.policy(decision).to_bytes())
     assert policy.predict(pd.DataFrame({"score": scores})).sum() == decision.at_threshold.flagged
 
@@ -148,13 +151,13 @@ def test_one_class_and_a_fold_with_no_positive():
 
 def test_limits_that_cannot_all_hold_name_values_that_can():
     study = Study.from_scores(*scored())
-    curve = study.ranking.curve
+    curve = study.predictions.curve
     needed = curve.flagged[np.argmax(curve.tp >= 0.9 * curve.positives)]
     with pytest.raises(
         InputError,
         match=(
-            f"a capacity of 20 and a minimum recall of 90%.*a capacity of {needed}, or a minimum "
-            "recall of"
+            f"a capacity of 20 and a minimum recall of 90%.*a capacity of {needed:.0f}, or a "
+            "minimum recall of"
         ),
     ):
         study.decide(COSTS, Constraints(max_flagged=20, min_recall=0.9))

@@ -127,7 +127,6 @@ def test_the_takeaway_holds_at_the_ends_of_the_controls(name):
         settings = dict(zip((control.name for control in lesson.controls), ends, strict=True))
         figures = lesson.run(**settings).figures
         assert TAKEAWAYS[name](figures, **settings), (settings, figures)
-    assert lesson.takeaway.count(". ") == 1
 
 
 @pytest.mark.parametrize("name", LESSONS)

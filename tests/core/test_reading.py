@@ -5,14 +5,20 @@ import gzip
 import io
 import zipfile
 
+import msgspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.core import InputError, Reading, Study, files
 from cutline.core.tables import source
+from cutline.core.tables.inference import infer_schema
+from cutline.core.tables.layout import case_blocks
+from cutline.core.tables.parsing import parse
+from cutline.core.tables.schema import ColumnSchema, Dialect, Schema
 from cutline.core.tables.table import read_table
 from cutline.core.tables.writing import csv_bytes
 from support import public, table
@@ -124,6 +130,50 @@ def test_long_card_numbers_stay_distinct():
     assert read_table(content.encode()).frame.card.nunique() == 50
 
 
+def test_the_schema_records_how_each_column_was_spelled():
+    content = "fee;day;town;n\n1.234,5 €;25.01.2024;Besançon;1\n8,25 €;02.03.2024;Liège été;2\n"
+    assert read_table(content.encode("cp1252")).schema == Schema(
+        (
+            ColumnSchema("fee", "number", ",", "€", range=(8.25, 1234.5)),
+            ColumnSchema("day", "date", date_order="day-first", range=(19747, 19784)),
+            ColumnSchema("town", "category", levels=("Besançon", "Liège été")),
+            ColumnSchema("n", "number", ",", "", range=(1, 2)),
+        ),
+        Dialect("Windows-1252", ";"),
+    )
+
+
+def test_reading_by_a_schema_guesses_nothing_again():
+    first = read_table(b"fee;day;code\n8,25;25.01.2024;A1\n1.234,5;02.03.2024;7\n3;02.03.2024;b\n")
+    schema = msgspec.json.decode(msgspec.json.encode(first.schema), type=Schema)
+    row = read_table(
+        b"Fee;day;code\n8.995;01.02.2024;7\n1.100;01.02.2024;a1\n", schema=schema
+    ).frame
+    assert row.to_dict("list") == {
+        "Fee": [8995, 1100],
+        "day": [pd.Timestamp("2024-02-01")] * 2,
+        "code": ["7", "A1"],
+    }
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_every_row_reads_alone_as_it_does_in_its_table(name):
+    content = VARIANTS[name] if isinstance(VARIANTS[name], bytes) else VARIANTS[name].encode()
+    with source.open_cells(io.BytesIO(content), None, limited=True) as opened:
+        cells = pa.concat_tables(case_blocks(opened))
+    schema = infer_schema(cells, Reading(), opened.dialect)
+    whole = parse(cells, schema).frame
+    for row in (0, 7, 79):
+        alone = parse(cells.slice(row, 1), schema).frame
+        assert alone.iloc[0].astype(str).equals(whole.iloc[row].astype(str))
+
+
+def test_one_decimal_comma_among_whole_numbers_sets_the_mark():
+    lines = [f"{n};x" for n in range(20_000)]
+    lines[12_345] = "7,5;x"
+    assert read_table("\n".join(["n;m", *lines]).encode()).frame.n[12_345] == 7.5
+
+
 def test_ambiguity_names_the_cause_and_takes_the_choice():
     dates = b"day,y\n01/02/2024,0\n03/04/2024,1\n"
     with pytest.raises(InputError, match="day or the month first"):
@@ -229,7 +279,7 @@ def test_odd_pandas_types_and_extreme_numbers():
     )
     study = Study(odd, target="y", model="logistic")
     assert (study.table.frame.band.nunique(), study.table.frame.capped.isna().sum()) == (4, 1)
-    assert study.score_metrics["roc_auc"].estimate.low > 0.7
+    assert study.evaluation().metrics["roc_auc"].estimate.low > 0.7
 
 
 def test_a_column_named_like_one_of_its_values_is_still_a_header():

@@ -1,0 +1,46 @@
+"""The command line. A command's libraries load only once it is chosen."""
+
+import sys
+from collections.abc import Sequence
+
+from cutline.app.cli.parser import build_parser
+from cutline.core.errors import InputError, Remedy
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("--") and words[0] != "--help"):
+        words.insert(0, "serve")
+    try:
+        _run(words)
+    except InputError as error:
+        from cutline.app.cli.terminal import printable
+
+        flags = " or ".join(flag for remedy in error.remedies for flag in _as_flags(remedy))
+        advice = f" Try {flags}" if flags else ""
+        print(f"cutline: {printable(str(error))}{advice}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 141
+    return 0
+
+
+def _run(words: list[str]) -> None:
+    given = build_parser().parse_args(words)
+    if given.command == "serve":
+        from cutline.app.cli.arguments import reading_of
+        from cutline.app.server.launch import serve
+
+        serve(given.file, reading_of(given), given.host, given.port, browser=not given.no_browser)
+    else:
+        from cutline.app.cli import commands
+
+        getattr(commands, given.command)(given)
+
+
+def _as_flags(remedy: Remedy) -> list[str]:
+    flag = f"--{remedy.setting.replace('_', '-')}"
+    switches: dict[str | bool, str] = {True: flag, False: f"leaving out {flag}"}
+    return [switches.get(value, f"{flag} {value}") for value in remedy.values] or [flag]

@@ -1,0 +1,89 @@
+"""From parsed arguments to the core's settings."""
+
+from argparse import Namespace
+
+from cutline.core.decision.settings import (
+    ActionCosts,
+    AnyCosts,
+    Constraints,
+    Costs,
+    DecisionSettings,
+    Wording,
+)
+from cutline.core.errors import InputError
+from cutline.core.settings import ModelSettings, Reading, Roles, Sampling
+
+
+def reading_of(given: Namespace) -> Reading:
+    return Reading(given.sheet, given.decimal, given.dates)
+
+
+def roles_of(given: Namespace) -> Roles:
+    if len(given.score) > 1 and given.command != "compare":
+        raise InputError("Give one --score. `cutline compare` takes several.")
+    return Roles(
+        target=given.target,
+        positive=given.positive,
+        score=given.score[0] if given.score else None,
+        lower_is_riskier=given.lower_is_riskier,
+        group=given.group,
+        time=given.time,
+        split=given.split,
+        drop=tuple(given.drop),
+        keep=tuple(given.keep),
+    )
+
+
+def model_settings_of(given: Namespace) -> ModelSettings:
+    sampling = Sampling(given.ratio, given.neighbours)
+    if given.score and (given.model or given.strategy):
+        raise InputError(
+            "Ready scores (--score) are used as they are, with no --model or --strategy."
+        )
+    if given.command == "compare":
+        return ModelSettings(sampling=sampling)
+    return ModelSettings(given.model or "auto", given.strategy or "none", sampling)
+
+
+def costs_of(given: Namespace) -> AnyCosts | None:
+    cells = (given.cost_fp, given.cost_tp, given.cost_tn)
+    has_cells, has_words = (
+        any(x is not None for x in xs) for xs in (cells, (given.cost_act, given.works))
+    )
+    if given.cost_fn is None and not (has_cells or has_words):
+        return None
+    if (
+        has_cells == has_words
+        or given.cost_fn is None
+        or (given.cost_fp is None and given.cost_act is None)
+    ):
+        raise InputError(NEEDS_COSTS)
+    if has_words:
+        return ActionCosts(
+            given.cost_fn, given.cost_act, 1.0 if given.works is None else given.works
+        )
+    return Costs(given.cost_fn, given.cost_fp, given.cost_tp or 0.0, given.cost_tn or 0.0)
+
+
+NEEDS_COSTS = (
+    "Give the costs either as --cost-fn and --cost-fp (with --cost-tp and --cost-tn if needed), "
+    "or as --cost-fn and --cost-act (with --works if needed)."
+)
+
+
+def optional_settings(given: Namespace) -> DecisionSettings | None:
+    if (costs := costs_of(given)) is None:
+        return None
+    return DecisionSettings(
+        costs,
+        Constraints(given.max_flagged, given.max_share, given.min_recall, given.min_precision),
+        given.threshold,
+        given.base_rate,
+        Wording(given.currency, given.cases, given.action, given.volume, given.period),
+    )
+
+
+def settings_of(given: Namespace) -> DecisionSettings:
+    if (settings := optional_settings(given)) is None:
+        raise InputError(NEEDS_COSTS)
+    return settings

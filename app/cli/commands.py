@@ -1,0 +1,341 @@
+"""One function for each subcommand: ask the core, then print."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutline.app.cli import arguments
+from cutline.app.cli.terminal import print_json, progress_bar, say, table
+from cutline.core.audit.finding import Finding, verdict
+from cutline.core.decision import what_if
+from cutline.core.decision.decision import Decision
+from cutline.core.errors import InputError
+from cutline.core.files import replacing
+from cutline.core.models.workers import on_dask
+from cutline.core.progress import Progress
+from cutline.core.study import Study
+from cutline.core.tables.table import read_table
+from cutline.core.tables.writing import csv_bytes
+from cutline.core.text import decision as sentences
+from cutline.core.text.advice import advice
+from cutline.core.text.what_if import expected_loss
+
+
+@contextmanager
+def _studying(given: Namespace) -> Iterator[tuple[Study, Progress]]:
+    roles, model = arguments.roles_of(given), arguments.model_settings_of(given)
+    with progress_bar() as progress, on_dask(given.dask) if given.dask else nullcontext():
+        yield Study.of(read_table(given.file, arguments.reading_of(given)), roles, model), progress
+
+
+def _destination(name: str, given: Namespace) -> Path:
+    path = Path(name)
+    inputs = [given.file, given.policy] if "policy" in given else [given.file]
+    if path.resolve() in [Path(each).resolve() for each in inputs]:
+        raise InputError(f"Writing to {name} would overwrite an input. Choose another name.")
+    return path
+
+
+def _data(study: Study) -> dict[str, Any]:
+    data = study.data
+    return {
+        "rows": data.rows,
+        "scored_rows": len(study.scoring.rows.labels),
+        "positives": data.positives,
+        "target": data.target,
+        "positive_label": data.positive_label,
+        "group": data.group,
+        "time": data.time,
+        "split": study.setup.folds.kind,
+        "types": study.table.schema.kinds,
+        "features": data.features if study.has_model else [],
+        "excluded": data.excluded if study.has_model else {},
+        "notes": study.notes,
+    }
+
+
+def _say_data(study: Study) -> None:
+    excluded = study.data.excluded.items() if study.has_model else ()
+    say(
+        study.description,
+        *study.notes,
+        *(f"Left out '{name}': {why}." for name, why in excluded),
+        "",
+    )
+
+
+def _frame(frame: pd.DataFrame) -> None:
+    table([name.replace("_", " ") for name in frame.columns], frame.itertuples(index=False))
+
+
+def _findings(findings: list[Finding]) -> None:
+    rows = (
+        (f"{f.severity}, dealt with" if f.handled else f.severity, f.check, f.message)
+        for f in findings
+    )
+    table(["Severity", "Check", "Finding"], rows)
+
+
+def decide(given: Namespace) -> None:
+    settings = arguments.settings_of(given)
+    with _studying(given) as (study, progress):
+        decision = study.check(settings).fit(progress).decide(settings)
+        audited = verdict(study.audit(decision, refit=False))
+    tables = {"segments": study.segments(decision, given.segment)} if given.segment else {}
+    if given.what_if:
+        tables |= {
+            "best_by_ratio_and_base_rate": what_if.best_over_ratio_and_rate(decision),
+            "more_capacity": what_if.more_capacity(decision),
+            "net_benefit": study.net_benefit(decision, np.arange(1, 11) / 20),
+        }
+    if given.table:
+        with replacing(_destination(given.table, given)) as stream:
+            stream.write(csv_bytes(what_if.threshold_table(decision)))
+    if given.json:
+        records = {name: frame.to_dict("records") for name, frame in tables.items()}
+        return print_json(
+            _decision(study, decision)
+            | {"audit": dict(zip(("severity", "message"), audited, strict=True))}
+            | records
+        )
+    point = decision.at_threshold
+    _say_data(study)
+    say(decision.summary, bold=True)
+    say(*sentences.caveats(decision), *study.remarks(decision))
+    table(["", "Estimate", "Likely range"], sentences.evidence(decision))
+    say(sentences.basis(decision))
+    table(["Option", "Cost"], sentences.alternatives(decision))
+    say(f"On the scored rows: {point.tp:,} caught, {point.fn:,} missed, {point.fp:,} false alarms.")
+    say(f"{audited[1]} `cutline audit` has the details, and slower checks.")
+    for name, frame in tables.items():
+        if len(frame):
+            say("", name.replace("_", " ").capitalize(), bold=True)
+            _frame(frame)
+    return None
+
+
+def _decision(study: Study, decision: Decision) -> dict[str, Any]:
+    metrics, rule = study.metrics(decision), study.offered_expected_loss(decision)
+    sign, thresholds = decision.predictions.sign, decision.predictions.curve.thresholds
+    risk_of = study.calibration_for(decision).risk_of
+    return {
+        "data": _data(study),
+        "model": study.model.candidate.name if study.model else None,
+        "summary": decision.summary,
+        "caveats": sentences.caveats(decision),
+        "threshold": decision.threshold,
+        "threshold_as_risk": risk_of(thresholds[[decision.index]])[0] if decision.index else None,
+        "as_good_within_noise": [
+            sign * thresholds[index] if index else None for index in what_if.near_best(decision)
+        ],
+        "at_threshold": decision.at_threshold,
+        "at_half": decision.at_half,
+        "basis": "fixed threshold" if decision.fixed else "held out",
+        "honest_cost": decision.honest_cost,
+        "saving": decision.saving,
+        "saving_over_chance": decision.saving_over_chance,
+        "pays": decision.pays,
+        "performance": decision.performance,
+        "baseline": decision.baseline,
+        "baselines": decision.baselines,
+        "price_of_limits": what_if.price_of_limits(decision) if decision.limits.binding else None,
+        "steady_cost_ratios": what_if.steady_ratios(decision),
+        "expected_loss": rule and {"honest_cost": rule.decision.honest_cost, "gain": rule.gain},
+        "metrics": {"brier": None}
+        | {name: metric.estimate.value for name, metric in metrics.items()},
+        "metric_details": metrics,
+    }
+
+
+def compare(given: Namespace) -> None:
+    settings = arguments.optional_settings(given)
+    with _studying(given) as (study, progress):
+        comparison = study.compare(
+            given.model or ["logistic"],
+            given.strategy,
+            scores=given.score,
+            costs=settings,
+            progress=progress,
+        )
+    if given.json:
+        return print_json(
+            {"data": _data(study), "summary": comparison.summary, "results": comparison.results}
+        )
+    _say_data(study)
+    say(comparison.summary, bold=True)
+    rows = pd.DataFrame(
+        {
+            "Model": row.model,
+            "Strategy": row.strategy,
+            "PR-AUC": row.pr_auc,
+            "ROC-AUC": row.roc_auc,
+            "Difference (likely)": row.difference
+            and "{value:+.3f} ({low:+.3f} to {high:+.3f})".format(**asdict(row.difference)),
+            "Verdict": row.verdict,
+            "Honest cost": row.honest_cost and row.honest_cost.value,
+        }
+        for row in comparison.results
+    )
+    _frame(rows if settings else rows.drop(columns="Honest cost"))
+    say(f"Guessing scores PR-AUC {comparison.base_rate:.4f} and ROC-AUC 0.5.")
+    return say(*(f"{row.title}: {row.note}" for row in comparison.results if row.note))
+
+
+def audit(given: Namespace) -> None:
+    settings = arguments.optional_settings(given)
+    with _studying(given) as (study, progress):
+        decision = study.check(settings).fit(progress).decide(settings) if settings else None
+        findings = study.audit(decision, progress=progress)
+        impacts: list[dict[str, Any]] = [
+            {"check": finding.check, "columns": ", ".join(finding.columns), **asdict(side)}
+            for finding in (findings if given.impact else ())
+            for side in study.impact(finding, settings)
+        ]
+    tips = advice(study.data.positives, study.data.rows)
+    if given.json:
+        return print_json(
+            {
+                "data": _data(study),
+                "summary": verdict(findings)[1],
+                "findings": findings,
+                "impact": impacts,
+                "advice": tips,
+            }
+        )
+    _say_data(study)
+    say(verdict(findings)[1], bold=True)
+    _findings(findings)
+    if impacts:
+        _frame(
+            pd.DataFrame(
+                each | {"saving": each["saving"] and each["saving"]["value"]} for each in impacts
+            )
+        )
+    return say(*tips)
+
+
+def report(given: Namespace) -> None:
+    from cutline.app.report import render_report
+
+    settings, path = arguments.settings_of(given), _destination(given.out, given)
+    with _studying(given) as (study, progress):
+        decision = study.check(settings).fit(progress).decide(settings)
+        page = render_report(study, decision)
+    with replacing(path) as stream:
+        stream.write(page.encode())
+    say(decision.summary, f"Wrote {path}.")
+
+
+def export(given: Namespace) -> None:
+    settings, path = arguments.settings_of(given), _destination(given.out, given)
+    with _studying(given) as (study, progress):
+        decision = study.check(settings).fit(progress).decide(settings)
+        study.policy(decision, given.rule, progress).save(path)
+    _say_data(study)
+    summary = (
+        expected_loss(study.expected_loss(decision))
+        if given.rule == "expected_loss"
+        else decision.summary
+    )
+    say(summary, verdict(study.audit(decision, refit=False))[1], f"Wrote {path}.")
+
+
+def apply(given: Namespace) -> None:
+    from cutline.core import Policy, apply_file, work_list
+
+    policy, reading = Policy.load(given.policy), arguments.reading_of(given)
+    with progress_bar() as progress, replacing(_destination(given.out, given)) as stream:
+        if given.work_list or given.capacity is not None:
+            totals = work_list(policy, given.file, stream, reading, progress, given.capacity)
+        else:
+            totals = apply_file(policy, given.file, stream, reading, progress)
+    return (
+        print_json(totals)
+        if given.json
+        else say(totals.summary, *totals.notes, f"Wrote {given.out}.")
+    )
+
+
+def monitor(given: Namespace) -> None:
+    from cutline import core
+
+    policy, costs = core.Policy.load(given.policy), arguments.costs_of(given)
+    report = core.monitor(policy, given.file, arguments.reading_of(given))
+    base_rate = given.base_rate if given.base_rate is not None else report.new_base_rate
+    asked = costs is not None or given.base_rate is not None
+    retuning = None
+    try:
+        if asked or base_rate:
+            retuning = core.retune(policy.manifest, costs, base_rate)
+    except InputError:
+        if asked:
+            raise
+    if given.json:
+        timeline = report.timeline
+        periods = [] if timeline is None else timeline.astype({"period": str}).to_dict("records")
+        return print_json(
+            {
+                "rows": report.rows,
+                "findings": report.findings,
+                "base_rate": report.base_rate,
+                "timeline": periods,
+                "summary": report.summary,
+                "retune": retuning,
+            }
+        )
+    say(report.summary, bold=True)
+    _findings(report.findings)
+    return say(retuning.summary) if retuning else None
+
+
+def lesson(given: Namespace) -> None:
+    from cutline.core.lessons import LESSONS, find_lesson
+
+    if given.name is None:
+        listed = [
+            {"name": name, "title": each.title, "topic": each.topic}
+            for name, each in LESSONS.items()
+        ]
+        return print_json({"lessons": listed}) if given.json else _frame(pd.DataFrame(listed))
+    chosen = find_lesson(given.name)
+    shown = chosen.run(given.draw, **dict(setting.partition("=")[::2] for setting in given.set))
+    if given.json:
+        return print_json(
+            {
+                "name": given.name,
+                "title": chosen.title,
+                "takeaway": chosen.takeaway,
+                **shown.figures,
+            }
+        )
+    say(chosen.title, bold=True)
+    say(
+        chosen.question,
+        "",
+        *(f"{side.label}: {side.text}" for side in (shown.misleading, shown.honest)),
+    )
+    table(["Figure", "Value"], shown.figures.items())
+    say(chosen.takeaway, "", chosen.snippet)
+    return say(
+        *(f"--set {c.name}=  {c.label}: {', '.join(map(str, c.values))}" for c in chosen.controls)
+    )
+
+
+def studies(given: Namespace) -> None:
+    from cutline.core.saved import every_entry
+
+    rows = [
+        {"name": e.name, "saved": f"{e.saved:%Y-%m-%d %H:%M} UTC", "link": f"/?study={e.link}"}
+        for e in every_entry()
+    ]
+    return (
+        print_json({"studies": rows})
+        if given.json
+        else table(["Name", "Saved", "Link"], (list(row.values()) for row in rows))
+    )

@@ -1,0 +1,16 @@
+from .decision.rule import Curve as Curve
+from .decision.settings import ActionCosts as ActionCosts
+from .decision.settings import Constraints as Constraints
+from .decision.settings import Costs as Costs
+from .decision.settings import Wording as Wording
+from .deployment.batch import apply_file as apply_file
+from .deployment.batch import work_list as work_list
+from .deployment.monitor import monitor as monitor
+from .deployment.policy import Policy as Policy
+from .deployment.retune import retune as retune
+from .errors import InputError as InputError
+from .models.workers import on_dask as on_dask
+from .saved import SavedStudy as SavedStudy
+from .settings import Reading as Reading
+from .settings import Sampling as Sampling
+from .study import Study as Study

@@ -1,0 +1,170 @@
+"""The cost matrix: what each action costs for each class, with cost columns looked up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from cutline.core.arrays import Array, Bools, Floats
+from cutline.core.decision.settings import ActionCosts, Amount, AnyCosts, Costs
+from cutline.core.errors import InputError
+from cutline.core.stats.curve import PerRow
+from cutline.core.tables.columns import find_column, numeric_column
+from cutline.core.words import counted, number
+
+LARGEST_COST = 1e15
+TITLES = {
+    "fn": "a miss",
+    "fp": "a false alarm",
+    "tp": "a catch",
+    "tn": "a correct pass",
+    "miss": "a miss",
+    "act": "acting",
+    "works": "how often acting works",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class CostMatrix:
+    """The cost of each action, in order of rising risk, if the event happens and if it does not.
+
+    A cell is one number or one for each row, and a gain is negative. The first action is the one
+    for the safest cases; a case that gets any other is flagged.
+    """
+
+    if_event: tuple[PerRow, ...]
+    if_not: tuple[PerRow, ...]
+    actions: tuple[str, ...] = ("pass", "flag")
+
+    @classmethod
+    def of(cls, amounts: Mapping[str, PerRow]) -> "CostMatrix":
+        """From the fields of `Costs` or of `ActionCosts`."""
+        if "miss" not in amounts:
+            return cls((amounts["fn"], amounts["tp"]), (amounts["tn"], amounts["fp"]))
+        miss, act, works = amounts["miss"], amounts["act"], amounts["works"]
+        return cls((miss, act + (1 - works) * miss), (0.0, act))
+
+    @property
+    def miss(self) -> PerRow:
+        """What the first action costs beyond the last, for an event."""
+        return self.if_event[0] - self.if_event[-1]
+
+    @property
+    def alarm(self) -> PerRow:
+        """What the last action costs beyond the first, for a case with no event."""
+        return self.if_not[-1] - self.if_not[0]
+
+    @property
+    def steps(self) -> list[tuple[PerRow, PerRow]]:
+        """What each later action costs beyond the one before it, if event and if not."""
+        cells = zip(self.if_event, self.if_not, strict=True)
+        return [(high[0] - low[0], high[1] - low[1]) for low, high in pairwise(cells)]
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whether no case without the event is ever cheaper under a later action."""
+        return all(np.min(if_not) >= 0 for _, if_not in self.steps)
+
+    def price(self, labels: Bools, actions: Array | int) -> Floats:
+        """What each row costs under its action, which is given by its place in `actions`."""
+        cells = (*self.if_not, *self.if_event)
+        cell = actions + np.int8(len(self.actions)) * labels
+        if any(isinstance(each, np.ndarray) for each in cells):
+            return np.asarray(np.choose(cell, [np.asarray(each, dtype=float) for each in cells]))
+        return np.asarray(np.array(cells, dtype=float).take(cell))
+
+    def expected_gain(self, risk: Floats) -> Floats:
+        """What the last action is expected to save over the first (Elkan, 2001)."""
+        return np.asarray(risk * self.miss - (1 - risk) * self.alarm)
+
+    def averaged(self, labels: Bools, weights: Floats | None = None) -> Costs:
+        """The first and last actions' cells, each averaged over the class that it applies to."""
+
+        def mean(cell: PerRow, rows: Bools) -> float:
+            if not isinstance(cell, np.ndarray):
+                return float(cell)
+            return float(np.average(cell[rows], weights=None if weights is None else weights[rows]))
+
+        return Costs(
+            fn=mean(self.if_event[0], labels),
+            fp=mean(self.if_not[-1], ~labels),
+            tp=mean(self.if_event[-1], labels),
+            tn=mean(self.if_not[0], ~labels),
+        )
+
+
+def cost_columns(costs: AnyCosts) -> list[str]:
+    return [amount for amount in structs.astuple(costs) if isinstance(amount, str)]
+
+
+def amounts_of(costs: AnyCosts, frame: pd.DataFrame | None) -> dict[str, PerRow]:
+    return {name: _looked_up(name, amount, frame) for name, amount in structs.asdict(costs).items()}
+
+
+def cost_matrix(
+    costs: AnyCosts,
+    frame: pd.DataFrame | None = None,
+    labels: Bools | None = None,
+    weights: Floats | None = None,
+) -> CostMatrix:
+    """Single rows may not be worth acting on, but on average a mistake must not be the cheaper.
+
+    Costs that name a column need the `frame` that holds it, and those rows' `labels`.
+    """
+    matrix = CostMatrix.of(amounts_of(costs, frame))
+    if labels is None:
+        (fn, tp), (tn, fp) = matrix.if_event, matrix.if_not
+    else:
+        fn, fp, tp, tn = structs.astuple(matrix.averaged(labels, weights))
+    if fn < tp:
+        raise InputError(
+            f"A miss ({number(float(fn))}) costs less than a catch ({number(float(tp))}), so "
+            "acting could never pay, even on a real case. Check the costs; a gain is a negative "
+            "cost."
+        )
+    if fp < tn:
+        raise InputError(
+            f"A false alarm ({number(float(fp))}) costs less than a correct pass "
+            f"({number(float(tn))}), so flagging everyone would always win. Check the costs; a "
+            "gain is a negative cost."
+        )
+    return matrix
+
+
+def restated(costs: AnyCosts, frame: pd.DataFrame, labels: Bools) -> AnyCosts:
+    """The costs in the other form, as nearly as that form can say them."""
+    average = CostMatrix.of(amounts_of(costs, frame)).averaged(labels)
+    fn, fp, tp = float(average.fn), float(average.fp), float(average.tp)
+    if isinstance(costs, ActionCosts):
+        return Costs(costs.miss, costs.act, costs.act if costs.works == 1 else round(tp, 6))
+    return ActionCosts(
+        costs.fn, costs.fp, float(np.clip(round(1 - (tp - fp) / fn, 6), 0, 1)) if fn else 1.0
+    )
+
+
+def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> PerRow:
+    if not isinstance(amount, str):
+        if not abs(amount) <= LARGEST_COST:
+            raise InputError(
+                f"The cost of {TITLES[name]} must be a finite number below 1e15, not {amount}."
+            )
+        if name == "works" and not 0 <= amount <= 1:
+            raise InputError(f"How often acting works must be between 0 and 1, not {amount:g}.")
+        return float(amount)
+    try:
+        column = find_column([] if frame is None else frame.columns, amount)
+    except InputError as error:
+        raise InputError(
+            f"The cost of {TITLES[name]} is neither a number nor a column. {error}"
+        ) from error
+    assert frame is not None
+    values = numeric_column(frame[column], "cost")
+    if blank := int(np.isnan(values).sum()):
+        raise InputError(
+            f"The cost column '{column}' is blank in {counted(blank, 'row')}. "
+            "Fill in every cell, or give a number instead."
+        )
+    return values

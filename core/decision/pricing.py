@@ -1,0 +1,101 @@
+"""What a column of actions costs, charged where its rule was not chosen, and how sure that is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from propcache import cached_property
+
+from cutline.core.arrays import Array, Floats, Ints
+from cutline.core.dataset.predictions import Predictions
+from cutline.core.decision.costs import CostMatrix
+from cutline.core.decision.limits import Limits
+from cutline.core.decision.rule import CostCurve, choose_rule
+from cutline.core.stats.intervals import Estimate, total
+
+
+@dataclass(frozen=True, eq=False)
+class Pricing:
+    """A cost matrix over weighted predictions."""
+
+    predictions: Predictions
+    costs: CostMatrix
+
+    @cached_property
+    def curve(self) -> CostCurve:
+        return CostCurve.of(self.predictions.curve, self.costs)
+
+    @cached_property
+    def mean_losses(self) -> tuple[float, float]:
+        """What a miss and a false alarm lose, on average, beyond the right action."""
+        curve = self.predictions.curve
+        return (
+            curve.total(self.costs.miss, 0.0) / curve.positives,
+            curve.total(0.0, self.costs.alarm) / curve.negatives,
+        )
+
+    def held_out_actions(self, limits: Limits) -> Ints:
+        """Each fold's test rows under the rule that is best on its training rows."""
+        predictions = self.predictions
+        folds, actions = predictions.folds, np.zeros(len(predictions.labels), dtype=np.int8)
+        curves = (
+            predictions.coarse_training_curves
+            if self.costs.is_monotone
+            else map(predictions.curve.weighted, folds.train)
+        )
+        for curve, test in zip(curves, folds.test, strict=True):
+            rule = choose_rule(CostCurve.of(curve, self.costs), limits)
+            actions += rule.actions(predictions.scores) * test
+        return actions
+
+    def row_costs(self, actions: Array | int, *, held_out: bool) -> Floats:
+        """Each row's weighted cost. If `held_out`, only the tested rows' actions count."""
+        costs = self._weighted(self.costs.price(self.predictions.labels, actions))
+        if not held_out or self.predictions.folds.tested.all():
+            return costs
+        return np.asarray(self._ideal + (costs - self._ideal) * self._stand_in_factors)
+
+    def honest_row_costs(self, limits: Limits) -> Floats:
+        return self.row_costs(self.held_out_actions(limits), held_out=True)
+
+    def total(self, amounts: Floats) -> Estimate:
+        """A sum of weighted amounts, allowing for one more of the costlier kind of mistake."""
+        predictions, unseen = self.predictions, self._costlier_mistake if amounts.any() else 0.0
+        return total(amounts, predictions.groups, sizes=predictions.sample_weights, unseen=unseen)
+
+    def total_cost(self, row_costs: Floats) -> Estimate:
+        """The same, except that no rule can cost less than getting every row right for free."""
+        estimate, costs = self.total(row_costs), self.costs
+        if self._ideal.any():
+            return estimate
+        least = self.predictions.curve.total(np.minimum(costs.miss, 0), np.minimum(costs.alarm, 0))
+        return estimate.clipped(low=float(least))
+
+    def _weighted(self, amounts: Floats) -> Floats:
+        weights = self.predictions.weights
+        return amounts if weights is None else amounts * weights
+
+    @cached_property
+    def _costlier_mistake(self) -> float:
+        curve, (miss, alarm) = self.predictions.curve, self.mean_losses
+        positives = int(np.count_nonzero(curve.labels))
+        negatives = len(curve.labels) - positives
+        return max(miss * curve.positives / positives, alarm * curve.negatives / negatives)
+
+    @cached_property
+    def _ideal(self) -> Floats:
+        """The last action for each event, and the first for every other row."""
+        return self.predictions.curve.weigh(self.costs.if_event[-1], self.costs.if_not[0])
+
+    @cached_property
+    def _stand_in_factors(self) -> Floats:
+        """The tested rows of each class stand in for the rest too, such as the earliest in time."""
+        predictions = self.predictions
+        labels, tested = predictions.labels, predictions.folds.tested
+        at_stake = predictions.curve.weigh(self.costs.miss, self.costs.alarm)
+        factors = tested.astype(float)
+        for side in (labels, ~labels):
+            whole, part = at_stake[side].sum(), at_stake[side & tested].sum()
+            if min(whole, part) <= 0:
+                whole, part = predictions.count(side), predictions.count(side & tested)
+            factors[side] *= whole / part
+        return factors

@@ -1,0 +1,153 @@
+"""The two sources of predictions: a column of ready scores, or a cross-validated model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from propcache import cached_property
+
+from cutline.core.dataset.dataset import Dataset
+from cutline.core.dataset.folds import Folds
+from cutline.core.dataset.predictions import Predictions
+from cutline.core.decision.settings import DecisionSettings
+from cutline.core.errors import InputError, Remedy
+from cutline.core.evaluation import candidates
+from cutline.core.evaluation.comparison import Comparison, judge
+from cutline.core.models.cache import ScoreCache
+from cutline.core.models.cross_validation import Candidate, CrossValidator, FittedModel
+from cutline.core.models.features import Feature, FeatureMatrix, describe
+from cutline.core.progress import Progress
+from cutline.core.settings import ModelSettings, Sampling
+from cutline.core.stats.areas import pr_area, roc_area
+from cutline.core.stats.intervals import standard_error
+from cutline.core.tables.columns import numeric_column
+from cutline.core.words import counted
+
+AUTO = ("logistic", "boosting")
+
+
+def candidates_for(settings: ModelSettings) -> list[Candidate]:
+    """The models that these settings choose among, simplest first."""
+    names = AUTO if settings.model == "auto" else (settings.model,)
+    return [Candidate(name, settings.strategy) for name in names]
+
+
+@dataclass(frozen=True, eq=False)
+class ReadyScores:
+    """Scores that came with the table. Every row has one, so none is set aside to train on."""
+
+    data: Dataset
+    folds: Folds
+
+    @cached_property
+    def rows(self) -> Predictions:
+        """The scored rows, still without scores."""
+        data = self.data
+        return Predictions(
+            data.labels, np.empty(0), self.folds.stacked(), data.weights, frame=data.frame
+        )
+
+    def predictions(self, column: str) -> Predictions:
+        sign = -1 if self.data.roles.lower_is_riskier else 1
+        scores = numeric_column(self.data.frame[column], "score")
+        predictions = replace(self.rows, scores=sign * scores, sign=sign)
+        area = roc_area(predictions.curve)
+        if area.value < min(0.45, 0.5 - 4 * standard_error(area.influence, predictions.groups)):
+            raise InputError(
+                f"In '{column}', {'lower' if sign > 0 else 'higher'} scores go with "
+                f"'{self.data.positive_label}' (ROC-AUC {area.value:.2f}). If that is meant, turn "
+                f"{'on' if sign > 0 else 'off'} 'lower is riskier'; otherwise check which class "
+                "is the event.",
+                Remedy("lower_is_riskier", (sign > 0,)),
+                Remedy("positive"),
+            )
+        return predictions
+
+    def compare(self, columns: Sequence[str], settings: DecisionSettings | None) -> Comparison:
+        """Each column against the first."""
+        names = list(dict.fromkeys(columns))
+        if blank := int(self.data.frame[names].isna().any(axis=1).sum()):
+            raise InputError(
+                f"A paired comparison needs every score in every row, but {counted(blank, 'row')} "
+                "lack one."
+            )
+        return candidates.compare_scores({name: self.predictions(name) for name in names}, settings)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelScores:
+    """Scores from models that are fitted on each fold's training rows."""
+
+    data: Dataset
+    folds: Folds
+    cache: ScoreCache
+
+    @cached_property
+    def rows(self) -> Predictions:
+        """The scored rows, still without scores."""
+        labels, frame, folds = self.data.labels, self.data.frame, self.folds
+        if not (tested := folds.tested).all():
+            labels, frame, folds = labels[tested], frame[tested], folds.take(tested)
+        return Predictions(labels, np.empty(0), folds.stacked(), frame=frame)
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return describe(self.data.frame, self.data.features, self.data.time)
+
+    @cached_property
+    def validator(self) -> CrossValidator:
+        if not self.features:
+            gone = [f"'{name}' ({why})" for name, why in self.data.excluded.items()]
+            raise InputError(
+                f"No column is left to learn from. Left out: {'; '.join(gone[:6]) or 'none'}. "
+                "Restore one, or name a column of ready scores.",
+                Remedy("keep"),
+                Remedy("score"),
+            )
+        matrix = FeatureMatrix.of(self.data.frame, self.features, self.data.labels)
+        return CrossValidator(matrix, self.folds, self.cache)
+
+    def fit(self, settings: ModelSettings, progress: Progress) -> FittedModel:
+        """Of two candidates, the simpler stays unless the other is better beyond noise."""
+        tried = candidates_for(settings)
+        results = dict(self.validator.run(tried, settings.sampling, progress))
+        usable = [candidate for candidate in tried if results[candidate].available]
+        if not usable:
+            first = tried[0]
+            raise InputError(
+                f"'{first.name}' with '{first.strategy}' cannot be fitted. {results[first].note}"
+            )
+        chosen = usable[0]
+        if len(usable) > 1:
+            simple, flexible = (
+                pr_area(replace(self.rows, scores=results[each].scores).curve) for each in usable
+            )
+            if judge(flexible, simple, self.rows.groups, tried=1)[0] == "better":
+                chosen = usable[1]
+        return FittedModel(
+            self.validator, self.features, chosen, settings.sampling, results[chosen]
+        )
+
+    def predictions(self, model: FittedModel) -> Predictions:
+        trusted = model.candidate.gives_probabilities
+        return replace(self.rows, scores=model.out_of_fold.scores, may_be_probabilities=trusted)
+
+    def comparing(
+        self,
+        models: Sequence[Any],
+        strategies: Sequence[str] | None,
+        sampling: Sampling,
+        settings: DecisionSettings | None,
+        progress: Progress,
+    ) -> Iterator[Comparison]:
+        """Each model with each strategy, against the same model with none."""
+        named = [
+            self.fit(ModelSettings(), progress).candidate.name if model == "auto" else model
+            for model in models
+        ]
+        planned = candidates.plan(named, strategies)
+        skipped = {} if strategies else candidates.too_slow(self.validator, planned)
+        return candidates.compare_models(
+            self.validator, self.rows, planned, skipped, sampling, settings, progress
+        )

@@ -1,1 +1,0 @@
-"""Out-of-fold scores: splits, encoding, strategies, models, the engine and its cache."""

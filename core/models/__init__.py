@@ -1,0 +1,1 @@
+"""Out-of-fold scores: encoders, estimators, strategies, cross-validation and its cache."""

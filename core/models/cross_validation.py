@@ -1,0 +1,259 @@
+"""Out-of-fold scores for many models and strategies on the same folds."""
+
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, fields, replace
+from importlib import import_module
+from itertools import groupby
+from statistics import fmean
+
+import joblib
+import numpy as np
+
+from cutline.core.arrays import SEED, Floats
+from cutline.core.dataset.folds import Folds
+from cutline.core.errors import InputError
+from cutline.core.models import workers
+from cutline.core.models.cache import ScoreCache
+from cutline.core.models.catalogue import MODELS, STRATEGIES, Model
+from cutline.core.models.features import Feature, FeatureMatrix
+from cutline.core.models.pipeline import TrainingSet, scores_of
+from cutline.core.models.resampling import Resampled
+from cutline.core.progress import Progress, silent
+from cutline.core.settings import Sampling
+from cutline.core.words import duration, quoted
+
+SECONDS_PER_DISTANCE_CELL = 3e-11
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model with a strategy. `own` is a model from outside the catalogue."""
+
+    name: str
+    strategy: str = "none"
+    own: Model | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.own is None and self.name not in MODELS:
+            raise InputError(f"There is no model '{self.name}'. Choose from {quoted(MODELS)}.")
+        if self.strategy not in STRATEGIES:
+            choices = quoted(STRATEGIES, len(STRATEGIES))
+            raise InputError(f"There is no strategy '{self.strategy}'. Choose from {choices}.")
+
+    @property
+    def model(self) -> Model:
+        return self.own or MODELS[self.name]
+
+    @property
+    def title(self) -> str:
+        if self.strategy == "none":
+            return self.model.title
+        return f"{self.model.title}, {STRATEGIES[self.strategy].title}"
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.strategy == "none" and self.model.takes_strategies
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """Scores for the tested rows, or none and the reason in `note`. Row counts are per fold."""
+
+    scores: Floats
+    rows_added: int = 0
+    rows_removed: int = 0
+    seconds: float = 0.0
+    note: str = ""
+
+    @classmethod
+    def failed(cls, note: str) -> "OutOfFold":
+        return cls(np.empty(0), note=note)
+
+    @property
+    def available(self) -> bool:
+        return len(self.scores) > 0
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidator:
+    matrix: FeatureMatrix
+    folds: Folds
+    cache: ScoreCache | None = None
+
+    def search_seconds(self, strategy: str) -> float:
+        """The rough time of a strategy's neighbour search, over all folds, on one core."""
+        rows, columns = self.matrix.values.shape
+        rare = min(int(self.matrix.labels.sum()), int((~self.matrix.labels).sum()))
+        pairs = {"none": 0, "rare": 2 * rare * rows, "all": 1.5 * rows**2}[
+            STRATEGIES[strategy].search
+        ]
+        return float(len(self.folds) * 0.64 * pairs * (columns + 12) * SECONDS_PER_DISTANCE_CELL)
+
+    def seconds(self, candidates: Sequence[Candidate]) -> float:
+        """The rough time of these candidates on one core."""
+        cells = (
+            self.matrix.values.size + 4 * len(self.matrix.labels) * self.matrix.categorical.sum()
+        )
+        fitting = sum(
+            candidate.model.effort
+            * (0.12 + cells / 1e6 * (1.6 if STRATEGIES[candidate.strategy].grows else 0.8))
+            for candidate in candidates
+        )
+        return float(
+            len(self.folds) * fitting
+            + sum(map(self.search_seconds, {candidate.strategy for candidate in candidates}))
+        )
+
+    def run(
+        self, candidates: Sequence[Candidate], sampling: Sampling, progress: Progress = silent
+    ) -> Iterator[tuple[Candidate, OutOfFold]]:
+        """Each candidate's scores, as soon as its last fold is in."""
+        if not (0 < sampling.ratio <= 1 and sampling.neighbours >= 1):
+            raise InputError(
+                "The sampling ratio must be above 0 and at most 1, with 1 or more neighbours."
+            )
+        missing = []
+        for candidate in candidates:
+            if candidate.strategy != "none" and not candidate.model.takes_strategies:
+                yield (
+                    candidate,
+                    OutOfFold.failed(
+                        "This model deals with imbalance itself and takes no strategy."
+                    ),
+                )
+            elif fit := self._cached(candidate, sampling):
+                yield candidate, fit
+            else:
+                missing.append(candidate)
+        if not missing:
+            return
+        seconds = self.seconds(missing)
+        wait = f"about {duration(seconds / joblib.cpu_count())}"
+        tasks = [
+            (self.matrix, self.folds, fold, batch, sampling)
+            for batch in _batches(missing)
+            for fold in range(len(self.folds))
+        ]
+        progress(0.0, f"Fitting, {wait}")
+        parts: dict[Candidate, dict[int, OutOfFold]] = defaultdict(dict)
+        results = workers.run(_fit_fold, tasks, seconds, threads=can_share_a_process(missing))
+        with warnings.catch_warnings(), closing(results):
+            warnings.filterwarnings("ignore", ".*tasks .*cancelled", UserWarning)
+            for done, (fold, fits) in enumerate(results, start=1):
+                for candidate, fit in fits.items():
+                    parts[candidate][fold] = fit
+                    if len(parts[candidate]) == len(self.folds):
+                        yield (
+                            candidate,
+                            self._stored(candidate, sampling, self._joined(parts.pop(candidate))),
+                        )
+                progress(done / len(tasks), f"Fitting, {wait} in all")
+
+    def _joined(self, parts: dict[int, OutOfFold]) -> OutOfFold:
+        ordered = [parts[fold] for fold in range(len(self.folds))]
+        if failure := next((part for part in ordered if not part.available), None):
+            return failure
+        scores = np.empty(len(self.matrix.labels))
+        for test, part in zip(self.folds.test, ordered, strict=True):
+            scores[test] = part.scores
+        return OutOfFold(
+            scores[self.folds.tested],
+            rows_added=round(fmean(part.rows_added for part in ordered)),
+            rows_removed=round(fmean(part.rows_removed for part in ordered)),
+            seconds=sum(part.seconds for part in ordered),
+            note=min((part.note for part in ordered if part.note), default=""),
+        )
+
+    def _key(self, candidate: Candidate, sampling: Sampling) -> object:
+        settings = None if candidate.strategy == "none" else sampling
+        return self.matrix.digest, self.folds.digest, candidate.name, candidate.strategy, settings
+
+    def _cached(self, candidate: Candidate, sampling: Sampling) -> OutOfFold | None:
+        if not self.cache or candidate.own:
+            return None
+        entry = self.cache.get(self._key(candidate, sampling))
+        if entry is None or set(entry) != {part.name for part in fields(OutOfFold)}:
+            return None
+        scores = entry.pop("scores")
+        return OutOfFold(scores, **{name: value.item() for name, value in entry.items()})
+
+    def _stored(self, candidate: Candidate, sampling: Sampling, fit: OutOfFold) -> OutOfFold:
+        """The user's own estimator is never cached: its code can change under the same name."""
+        if self.cache and not candidate.own and not fit.note.startswith(_CRASHED):
+            arrays = {name: np.asarray(value) for name, value in asdict(fit).items()}
+            self.cache.put(self._key(candidate, sampling), arrays)
+        return fit
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """A cross-validated candidate, with all that it takes to fit it again."""
+
+    validator: CrossValidator
+    features: tuple[Feature, ...]
+    candidate: Candidate
+    sampling: Sampling
+    out_of_fold: OutOfFold
+
+
+_CRASHED = "Failed"
+
+
+def can_share_a_process(candidates: Sequence[Candidate]) -> bool:
+    """If so, their libraries are loaded here, since threads that import at once can deadlock."""
+    if not all(candidate.model.releases_gil for candidate in candidates):
+        return False
+    for candidate in candidates:
+        candidate.model.build(SEED, independent_rows=True)
+    if any(candidate.strategy not in ("none", "class_weight") for candidate in candidates):
+        import_module("imblearn")
+        import_module("cutline.core.models.neighbours")
+    return True
+
+
+def _batches(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """Jobs that share a fold's encoding and SMOTE draw. The incumbent's batch runs first."""
+
+    def order(candidate: Candidate) -> tuple[bool, bool]:
+        strategy = STRATEGIES[candidate.strategy]
+        return candidate.strategy != "none", strategy.search != "all"
+
+    return [list(batch) for _, batch in groupby(sorted(candidates, key=order), key=order)]
+
+
+def _fit_fold(
+    matrix: FeatureMatrix, folds: Folds, fold: int, candidates: list[Candidate], sampling: Sampling
+) -> tuple[int, dict[Candidate, OutOfFold]]:
+    training = TrainingSet.for_fold(matrix, folds, fold, sampling)
+    held_out = training.encoder.transform(matrix.take(folds.test[fold]).values)
+    fits = {}
+    for strategy in dict.fromkeys(candidate.strategy for candidate in candidates):
+        sample: Resampled | None = None
+        for candidate in (candidate for candidate in candidates if candidate.strategy == strategy):
+            started = time.perf_counter()
+            try:
+                sample = sample or training.sample(strategy)
+                fit = _scored(training, candidate, sample, held_out)
+                fits[candidate] = replace(fit, seconds=time.perf_counter() - started)
+            except InputError as error:
+                fits[candidate] = OutOfFold.failed(str(error))
+            except Exception as error:  # One failure must not stop the other candidates.
+                fits[candidate] = OutOfFold.failed(
+                    f"{_CRASHED} with {type(error).__name__}: {error}"
+                )
+    return fold, fits
+
+
+def _scored(
+    training: TrainingSet, candidate: Candidate, sample: Resampled, held_out: Floats
+) -> OutOfFold:
+    scores = scores_of(training.fit(candidate.model, sample).estimator, held_out)
+    if not np.isfinite(scores).all():
+        raise InputError("The model gave scores that are not numbers.")
+    kept = np.count_nonzero(np.bincount(sample.origin + 1)[1:])
+    added, removed = len(sample.labels) - kept, training.encoder.fitted_rows - kept
+    return OutOfFold(scores, int(added), int(removed), note=sample.note)

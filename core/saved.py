@@ -1,0 +1,158 @@
+"""Saved studies: one file each, in a folder for each owner. docs/formats.md describes the file."""
+
+import hashlib
+import io
+import re
+import secrets
+import zipfile
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+
+from cutline.core.decision.settings import DecisionSettings, Scenario
+from cutline.core.errors import InputError
+from cutline.core.files import (
+    check_format,
+    folder,
+    format_mark,
+    read_bytes,
+    replacing,
+    unzipped,
+    zipped,
+)
+from cutline.core.models.cache import ScoreCache
+from cutline.core.settings import ModelSettings, Roles, Settings
+from cutline.core.tables.table import Table, read_stored
+
+VERSION = 1
+LINK = re.compile(r"[0-9a-f]{32}")
+
+
+class Choices(Settings, frozen=True):
+    """Everything that a user has said about a table."""
+
+    question: DecisionSettings
+    roles: Roles = Roles()
+    recipe: ModelSettings = ModelSettings()
+    scenarios: tuple[Scenario, ...] = ()
+
+
+class _About(msgspec.Struct, frozen=True):
+    name: str
+    table_name: str
+    table_digest: str
+    notes: tuple[str, ...]
+    choices: Choices
+
+
+@dataclass(frozen=True, eq=False)
+class SavedStudy:
+    """A typed table with everything that was said about it, as one file."""
+
+    name: str
+    table: Table
+    choices: Choices
+
+    def to_bytes(self) -> bytes:
+        data = io.BytesIO()
+        self.table.frame.to_parquet(data, index=False)
+        about = _About(
+            self.name, self.table.name, self.table.digest, self.table.notes, self.choices
+        )
+        described = msgspec.json.format(msgspec.json.encode(about))
+        return zipped(
+            format_mark("study", VERSION)
+            | {"study.json": described, "data.parquet": data.getvalue()}
+        )
+
+    @classmethod
+    def load(cls, source: str | Path | bytes) -> "SavedStudy":
+        """Open a study from its path or its bytes."""
+        members = unzipped(read_bytes(source), "study")
+        check_format(members, "study", VERSION)
+        try:
+            about = msgspec.json.decode(members["study.json"], type=_About)
+            table = read_stored(members["data.parquet"], about.table_name, about.notes)
+        except (KeyError, msgspec.MsgspecError, pa.ArrowException) as error:
+            raise InputError(f"This study is damaged: {error}.") from error
+        return cls(about.name, table, about.choices)
+
+
+@dataclass(frozen=True)
+class Entry:
+    link: str
+    name: str
+    saved: datetime
+
+
+class StudyStore:
+    """One owner's studies. Anyone with a study's link can open it; only its owner can change it."""
+
+    def __init__(self, owner: str) -> None:
+        self._folder = folder("studies") / hashlib.sha256(owner.encode()).hexdigest()[:32]
+
+    def entries(self) -> list[Entry]:
+        return _entries(self._folder, "*.cutline")
+
+    def save(self, study: SavedStudy) -> str:
+        """Saving under a name again replaces that study and keeps its link."""
+        if not study.name.strip():
+            raise InputError("Give the study a name.")
+        link = next(
+            (entry.link for entry in self.entries() if entry.name == study.name),
+            secrets.token_hex(16),
+        )
+        with replacing(self._folder / f"{link}.cutline") as stream:
+            stream.write(study.to_bytes())
+        return link
+
+    def delete(self, link: str) -> str:
+        """Remove the study and the results cached from its table, whose digest is returned."""
+        path = _path(self._folder, "", link)
+        about = _about(path)
+        try:
+            path.unlink()
+        except OSError as error:
+            raise InputError(f"Could not delete the study: {error.strerror}.") from error
+        if about:
+            ScoreCache(about.table_digest).clear()
+        return about.table_digest if about else ""
+
+
+def open_link(link: str) -> SavedStudy:
+    return SavedStudy.load(_path(folder("studies"), "*/", link))
+
+
+def every_entry() -> list[Entry]:
+    """For whoever runs the server, and so can read the folder anyway."""
+    return _entries(folder("studies"), "*/*.cutline")
+
+
+def _path(root: Path, prefix: str, link: str) -> Path:
+    path = next(root.glob(f"{prefix}{link}.cutline"), None) if LINK.fullmatch(link) else None
+    if path is None:
+        raise InputError("There is no saved study at this link. It may have been deleted.")
+    return path
+
+
+def _about(path: Path) -> _About | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return msgspec.json.decode(archive.read("study.json"), type=_About)
+    except Exception:  # One damaged file must not hide the others.
+        return None
+
+
+def _entries(root: Path, pattern: str) -> list[Entry]:
+    entries = [
+        Entry(
+            path.stem,
+            about.name if (about := _about(path)) else "(damaged)",
+            datetime.fromtimestamp(path.stat().st_mtime, UTC),
+        )
+        for path in root.glob(pattern)
+    ]
+    return sorted(entries, key=lambda entry: entry.saved, reverse=True)

@@ -1,0 +1,1 @@
+"""The weighted curve, its areas, and intervals, on plain arrays."""

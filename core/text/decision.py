@@ -1,0 +1,176 @@
+"""A decision in plain words."""
+
+from cutline.core.decision.decision import Decision
+from cutline.core.decision.limits import Limits
+from cutline.core.decision.settings import ActionCosts, Amount, DecisionSettings
+from cutline.core.stats.intervals import Estimate
+from cutline.core.words import percent
+
+BASELINES = {"flag_nobody": "doing nothing", "flag_everyone": "acting on everyone"}
+
+
+def money(decision: Decision, amount: float) -> str:
+    """An amount over the scored rows, in the user's currency and at their volume."""
+    wording = decision.settings.wording
+    return wording.money(amount * wording.scale(decision.rows))
+
+
+def money_range(decision: Decision, estimate: Estimate) -> str:
+    return f"{money(decision, estimate.low)} to {money(decision, estimate.high)}"
+
+
+def share_range(estimate: Estimate) -> str:
+    return f"{percent(estimate.low)} to {percent(estimate.high)}"
+
+
+def figure(threshold: float) -> str:
+    return repr(threshold + 0.0).removesuffix(".0")
+
+
+def rule(decision: Decision) -> str:
+    """Such as "call the 120 customers who score 0.31 or more"."""
+    wording, point = decision.settings.wording, decision.at_threshold
+    if decision.shown_threshold is None:
+        return f"{wording.action} nobody"
+    if decision.index == decision.predictions.curve.last:
+        return f"{wording.action} all {wording.cases}"
+    side = "more" if decision.predictions.sign > 0 else "less"
+    count = point.flagged * wording.scale(decision.rows)
+    return (
+        f"{wording.action} the {count:,.0f} {wording.cases} "
+        f"({percent(point.flagged / decision.rows)}) "
+        f"that score {figure(decision.shown_threshold)} or {side}"
+    )
+
+
+def headline(decision: Decision) -> str:
+    action, saving = rule(decision), decision.saving
+    span, baseline = decision.settings.wording.span(decision.rows), BASELINES[decision.baseline]
+    change = "saves" if saving.value >= 0 else "loses"
+    effect = f"{change} about {money(decision, abs(saving.value))} {span} compared with {baseline}"
+    likely = money_range(decision, saving)
+    if decision.pays:
+        opening = (
+            f"At your threshold, {action}" if decision.fixed else action[:1].upper() + action[1:]
+        )
+        return f"{opening}: that {effect} (likely {likely})."
+    opening = "Your threshold" if decision.fixed else "The model"
+    if saving.low > 0:
+        return (
+            f"{opening} has not been shown to pay: if you {action}, that {effect}, "
+            "but picking as many at random could do as well."
+        )
+    if decision.needs_no_model or saving.low == saving.high == 0:
+        return (
+            f"{opening} has not been shown to pay: at these costs it does no better than "
+            f"{baseline}."
+        )
+    return (
+        f"{opening} has not been shown to pay: if you {action}, that {effect} (the saving is "
+        f"likely {likely})."
+    )
+
+
+def assumptions(settings: DecisionSettings, rows: float) -> str:
+    costs, wording = settings.costs, settings.wording
+
+    def told(amount: Amount) -> str:
+        return f"its '{amount}'" if isinstance(amount, str) else wording.money(amount, exact=True)
+
+    if isinstance(costs, ActionCosts):
+        works = (
+            "always works" if costs.works == 1 else f"works {100 * costs.works:.4g}% of the time"
+        )
+        sentence = (
+            f"A missed case costs {told(costs.miss)}; acting costs {told(costs.act)} and {works}."
+        )
+    else:
+        sentence = (
+            f"A missed case costs {told(costs.fn)}, a false alarm {told(costs.fp)}, "
+            f"a caught case {told(costs.tp)} and a correct pass {told(costs.tn)}."
+        )
+    cases = wording.volume or rows
+    limits = Limits.of(settings.constraints, cases)
+    return f"{sentence} The limits are {limits.described(cases)}." if limits.binding else sentence
+
+
+def base_rate_note(base_rate: float) -> str:
+    return f"All figures are reweighted to a base rate of {percent(base_rate)}."
+
+
+def caveats(decision: Decision) -> list[str]:
+    """What a reader must know to read the headline rightly."""
+    notes = []
+    if decision.fixed:
+        notes.append(
+            "This threshold was set by hand, so its figures are counted on all rows. If it was "
+            "picked by looking at this curve, they are optimistic."
+        )
+    if decision.needs_no_model and decision.saving.value:
+        notes.append(
+            "The best choice needs no model. The estimates show what searching for a threshold "
+            "would have come to instead."
+        )
+    if broken := decision.broken_limits:
+        notes.append(f"This threshold breaks the {' and the '.join(broken)}.")
+    if not decision.baseline_meets_limits:
+        notes.append(
+            f"No option without a model meets the limits; {BASELINES[decision.baseline]} is shown "
+            "for comparison."
+        )
+    chance = decision.saving_over_chance
+    if decision.pays and chance.value < 0.95 * decision.saving.value:
+        notes.append(
+            "Part of that saving needs no model. Against picking as many at random, the model "
+            f"saves {money(decision, chance.value)} (likely {money_range(decision, chance)})."
+        )
+    if (base_rate := decision.settings.base_rate) is not None:
+        notes.append(base_rate_note(base_rate))
+    return notes
+
+
+def evidence(decision: Decision) -> list[tuple[str, str, str]]:
+    """The key figures: a title, the value, and its 95% range."""
+    performance, cost, saving = decision.performance, decision.honest_cost, decision.saving
+    shares = {
+        "Real cases caught": performance.recall,
+        "Flags that are right": performance.precision,
+    }
+    return [
+        ("Saving", money(decision, saving.value), money_range(decision, saving)),
+        ("Total cost", money(decision, cost.value), money_range(decision, cost)),
+        *(
+            (title, percent(found.value), share_range(found)) if found else (title, "no flags", "")
+            for title, found in shares.items()
+        ),
+    ]
+
+
+def basis(decision: Decision) -> str:
+    if decision.fixed:
+        return "Counted on all rows at your threshold. Ranges are 95% intervals."
+    return (
+        "Honest estimates: each case is judged with a threshold that was chosen without it. "
+        "Ranges are 95% intervals."
+    )
+
+
+def alternatives(decision: Decision) -> list[tuple[str, str]]:
+    """What each option costs, and how that cost was found."""
+    options = [
+        ("Doing nothing", decision.baselines["flag_nobody"]),
+        ("Acting on everyone", decision.baselines["flag_everyone"]),
+    ]
+    if half := decision.at_half:
+        options.append(("The usual threshold of 0.5", half.cost))
+    if not decision.fixed:
+        options.append(
+            ("This threshold, on the rows that chose it (optimistic)", decision.at_threshold.cost)
+        )
+    options.append(
+        (
+            "Your threshold" if decision.fixed else "This threshold, honest estimate",
+            decision.honest_cost.value,
+        )
+    )
+    return [(title, money(decision, cost)) for title, cost in options]
