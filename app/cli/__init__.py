@@ -1,5 +1,7 @@
 """The command line. A command's libraries load only once it is chosen."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -7,12 +9,19 @@ from cutline.app.cli.parser import build_parser
 from cutline.core.errors import InputError, Remedy
 
 
+def run() -> int:
+    """The console script. Loading the libraries makes many objects, none of them garbage."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    return main()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("--") and words[0] != "--help"):
         words.insert(0, "serve")
     try:
-        _run(words)
+        _dispatch(words)
     except InputError as error:
         from cutline.app.cli.terminal import printable
 
@@ -27,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(words: list[str]) -> None:
+def _dispatch(words: list[str]) -> None:
     given = build_parser().parse_args(words)
     if given.command == "serve":
         from cutline.app.cli.arguments import reading_of

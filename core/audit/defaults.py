@@ -36,8 +36,7 @@ class Setup:
 def honest_setup(dataset: Dataset) -> Setup:
     roles = dataset.roles
     check_counts(dataset.labels)
-    whole_copies = identity.first_copies(dataset.frame)
-    entities = [roles.group] if roles.group else entity_columns(dataset, whole_copies)
+    entities = [roles.group] if roles.group else entity_columns(dataset)
     group = entities[0] if entities and (roles.split != "stratified" or roles.group) else None
     if roles.split == "group" and not group:
         raise InputError("A group split needs the column that names the entity.", Remedy("group"))

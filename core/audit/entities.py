@@ -5,7 +5,7 @@ import pandas as pd
 
 from cutline.core.arrays import SEED, Floats, Ints, spread
 from cutline.core.dataset.dataset import Dataset
-from cutline.core.dataset.identity import ID_NAME, could_be_id, is_code
+from cutline.core.dataset.identity import ID_NAME, could_be_id, first_copies, is_code
 from cutline.core.tables.columns import as_numbers, kind_of
 
 LEAST_ENTITIES = 20
@@ -14,15 +14,13 @@ MOST_PAIRS = 20_000
 MOST_WITNESSES = 30
 
 
-def entity_columns(dataset: Dataset, first_copies: Ints) -> list[str]:
+def entity_columns(dataset: Dataset) -> list[str]:
     """The one to split by comes first: the finest, unless it nests in another small entity, as
     cards do in customers. Copies of a row are set aside, or any column would seem to recur."""
-    frame, originals = dataset.frame, np.flatnonzero(first_copies == np.arange(dataset.rows))
-    names = (
-        name
-        for name in (*dataset.ids, *dataset.roles.drop, *dataset.features)
-        if could_be_id(frame[name])
-    )
+    frame, columns = dataset.frame, (*dataset.ids, *dataset.roles.drop, *dataset.features)
+    if not (names := [name for name in columns if could_be_id(frame[name])]):
+        return []
+    originals = np.flatnonzero(first_copies(frame) == np.arange(dataset.rows))
     found = {name: count for name in names if (count := _entities(dataset, name, originals))}
     finest_first = sorted(found, key=lambda name: -found[name])
     owners = [

@@ -97,7 +97,9 @@ def of_flags(predictions: Predictions, flags: Bools) -> dict[str, Metric]:
     units = np.ones(4)
     if weights is not None:
         classes = (labels, ~labels, labels, ~labels)
-        units = np.array([row_weight(weights, classes[at], cells == at) for at in range(4)])
+        units = np.array(
+            [row_weight(weights[cells == at if at in cells else classes[at]]) for at in range(4)]
+        )
     parts = (labels & flags, labels != flags)
     thinning = max(design_effect(part, predictions.groups) for part in parts)
     counts = np.bincount(cells, weights, 4) / units / thinning

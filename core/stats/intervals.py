@@ -118,25 +118,32 @@ def share(
     groups = None if groups is None else groups[rows]
     if weights is None:
         return wilson(float(inside.mean()), len(inside) / design_effect(inside, groups))
-    own = weights[rows]
-    thinning = design_effect(own * (inside - np.average(inside, weights=own)), groups)
+    thinning = 1.0
+    if groups is not None:
+        own = weights[rows]
+        thinning = design_effect(own * (inside - own @ inside / own.sum()), groups)
     return weighted_wilson(hits, rows, weights, thinning)
 
 
 def weighted_wilson(hits: Bools, rows: Array | slice, weights: Floats, thinning: float) -> Estimate:
     """Wilson's interval on the effective counts of hits and misses, weighted back afterwards."""
     inside, own = hits[rows], weights[rows]
-    hit, miss = (row_weight(weights, hits == side, rows) for side in (True, False))
-    counts = float(own[inside].sum()) / hit, float(own[~inside].sum()) / miss
+    sides = own * inside, own * ~inside
+
+    def unit(side: Floats, value: bool) -> float:
+        """A side with no rows takes the weight that one more such row would have."""
+        if side.any():
+            return row_weight(side)
+        return row_weight(weights[hits == value] if value in hits else own)
+
+    hit, miss = unit(sides[0], True), unit(sides[1], False)
+    counts = float(sides[0].sum()) / hit, float(sides[1].sum()) / miss
     return wilson(counts[0] / sum(counts), sum(counts) / thinning, (hit, miss))
 
 
-def row_weight(weights: Floats, kind: Bools, rows: Array | slice = slice(None)) -> float:
-    """The weight of one effective row (Kish, 1965) of this kind, among `rows` if they have one."""
-    for found in (weights[rows][kind[rows]], weights[kind], weights):
-        if len(found):
-            break
-    return float(found @ found / found.sum())
+def row_weight(weights: Floats) -> float:
+    """The weight of one effective row (Kish, 1965)."""
+    return float(weights @ weights / weights.sum())
 
 
 def wilson(rate: float, size: float, weights: ClassWeights = UNWEIGHTED) -> Estimate:

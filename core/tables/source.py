@@ -12,8 +12,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, Any, cast
 
-import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -124,6 +122,9 @@ def _cell_text(cell: object) -> str:
 
 
 def _text(stream: IO[bytes], limited: bool) -> Cells:
+    import chardet
+    import clevercsv
+
     encoding = chardet.detect(_telling_bytes(stream, limited), include_encodings=ENCODINGS)[
         "encoding"
     ]
