@@ -1,11 +1,13 @@
 """Where Cutline keeps things, and how it writes them without losing what was there."""
 
+import glob
 import os
 import secrets
+import stat
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO, BinaryIO, Literal
@@ -27,20 +29,59 @@ def folder(kind: Literal["cache", "studies"]) -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path` and rename, so that a crash or a full disk leaves the old file whole."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
+    """Write a file so that a crash or a full disk leaves the old one whole.
+
+    As with plain writing, a link is followed, the old file's owner and permissions stay, and a
+    pipe or a device is written to directly.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as stream:
+        if path.exists() and not path.is_file():
+            with path.open("wb") as stream:
                 yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        else:
+            with _drafting(Path(os.path.realpath(path))) as stream:
+                yield stream
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"Could not write {path.name}: {error.strerror}.") from error
+
+
+@contextmanager
+def _drafting(path: Path) -> Iterator[BinaryIO]:
+    """Where the system allows, the draft has no name until it is whole, so a kill leaves none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft, nameless = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part"), None
+    with suppress(AttributeError, OSError):
+        nameless = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+    try:
+        with draft.open("wb") if nameless is None else os.fdopen(nameless, "wb") as stream:
+            if path.exists():
+                _inherit(stream.fileno(), path.stat())
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+            if nameless is not None:  # Any `src_dir_fd` selects the call that follows this link.
+                os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _inherit(descriptor: int, old: os.stat_result) -> None:
+    with suppress(AttributeError, PermissionError):
+        os.fchown(descriptor, old.st_uid, old.st_gid)
+    with suppress(AttributeError, PermissionError):
+        os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+
+
+def remove(path: Path) -> None:
+    """Delete a file, and any draft of it that a killed writer left."""
+    try:
+        for each in (path, *path.parent.glob(f".{glob.escape(path.name)}.*.part")):
+            each.unlink()
+    except OSError as error:
+        raise InputError(f"Could not delete {path.name}: {error.strerror}.") from error
 
 
 def open_bytes(source: str | Path | bytes) -> IO[bytes]:

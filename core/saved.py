@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 import secrets
+import threading
 import zipfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,6 +20,7 @@ from cutline.core.files import (
     folder,
     format_mark,
     read_bytes,
+    remove,
     replacing,
     unzipped,
     zipped,
@@ -28,6 +30,7 @@ from cutline.core.settings import ModelSettings, Roles, Settings
 from cutline.core.tables.table import Table, read_stored
 
 VERSION = 1
+_saving = threading.Lock()
 LINK = re.compile(r"[0-9a-f]{32}")
 
 
@@ -85,6 +88,7 @@ class SavedStudy:
 class Entry:
     link: str
     name: str
+    table_name: str
     saved: datetime
 
 
@@ -97,29 +101,47 @@ class StudyStore:
     def entries(self) -> list[Entry]:
         return _entries(self._folder, "*.cutline")
 
-    def save(self, study: SavedStudy) -> str:
-        """Saving under a name again replaces that study and keeps its link."""
-        if not study.name.strip():
-            raise InputError("Give the study a name.")
-        link = next(
-            (entry.link for entry in self.entries() if entry.name == study.name),
-            secrets.token_hex(16),
-        )
-        with replacing(self._folder / f"{link}.cutline") as stream:
-            stream.write(study.to_bytes())
+    def owns(self, link: str) -> bool:
+        return bool(LINK.fullmatch(link)) and (self._folder / f"{link}.cutline").exists()
+
+    def add(self, study: SavedStudy) -> str:
+        """Save a new study, whatever it is called, and return its link."""
+        link = secrets.token_hex(16)
+        self.restore(link, _named(study).to_bytes())
         return link
 
-    def delete(self, link: str) -> str:
-        """Remove the study and the results cached from its table, whose digest is returned."""
+    def update(self, link: str, study: SavedStudy, opened_with: Choices) -> None:
+        """Save over a study. Its link must never come to show other data, or lose newer work."""
+        content = _named(study).to_bytes()
+        with _saving:
+            about = _about(_path(self._folder, "", link))
+            if about is None or about.table_digest != study.table.digest:
+                raise InputError("That link belongs to another table. Save a copy instead.")
+            if about.choices not in (opened_with, study.choices):
+                raise InputError(
+                    "This study was saved from another window since you opened it. Save a copy to "
+                    "keep both."
+                )
+            self.restore(link, content)
+
+    def delete(self, link: str) -> bytes:
+        """Remove the study and the scores cached from its table. `restore` takes the result."""
         path = _path(self._folder, "", link)
-        about = _about(path)
-        try:
-            path.unlink()
-        except OSError as error:
-            raise InputError(f"Could not delete the study: {error.strerror}.") from error
+        about, content = _about(path), read_bytes(path)
+        remove(path)
         if about:
             ScoreCache(about.table_digest).clear()
-        return about.table_digest if about else ""
+        return content
+
+    def restore(self, link: str, content: bytes) -> None:
+        with replacing(self._folder / f"{link}.cutline") as stream:
+            stream.write(content)
+
+
+def _named(study: SavedStudy) -> SavedStudy:
+    if not study.name.strip():
+        raise InputError("Give the study a name.")
+    return study
 
 
 def open_link(link: str) -> SavedStudy:
@@ -151,6 +173,7 @@ def _entries(root: Path, pattern: str) -> list[Entry]:
         Entry(
             path.stem,
             about.name if (about := _about(path)) else "(damaged)",
+            about.table_name if about else "",
             datetime.fromtimestamp(path.stat().st_mtime, UTC),
         )
         for path in root.glob(pattern)

@@ -1,13 +1,15 @@
 """What the user says about a file and how to model it."""
 
+from collections.abc import Iterable
 from typing import Literal, TypeAlias, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from cutline.core.errors import InputError
 
 ROW_ORDER = "row order"
 SplitChoice: TypeAlias = Literal["auto", "stratified", "group", "time"]
+ColumnUse: TypeAlias = Literal["drop", "keep", "known_late"]
 DecimalMark: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
@@ -52,6 +54,22 @@ class Roles(Settings, frozen=True):
             raise InputError(
                 f"There is no split '{self.split}'. Choose auto, stratified, group or time."
             )
+
+    def with_use(self, use: ColumnUse | None, names: Iterable[str]) -> "Roles":
+        """These columns get this use, or none. A column has one at most, so it leaves its last."""
+        names = tuple(names)
+        lists = {
+            each: tuple(name for name in getattr(self, each) if name not in names)
+            for each in get_args(ColumnUse)
+        }
+        if use:
+            lists[use] += names
+        return structs.replace(self, **lists)
+
+    def with_target(self, target: str | None) -> "Roles":
+        """Another outcome. All that was said of the other columns stays."""
+        taken = {role: None for role in ("score", "group", "time") if getattr(self, role) == target}
+        return structs.replace(self, target=target, positive=None, **taken)
 
 
 class Sampling(Settings, frozen=True):

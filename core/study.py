@@ -213,8 +213,9 @@ class Study:
     def notes(self) -> list[str]:
         """Everything that was changed or left out on the way from the file to the scores."""
         rows = dataset_text.row_notes(self.data, len(self.scoring.rows.labels))
+        unkept = dataset_text.unkept_notes(self.data)
         fitting = self._model.out_of_fold.note if self._model else ""
-        return [note for note in (*self.table.notes, *rows, fitting) if note]
+        return [note for note in (*self.table.notes, *rows, *unkept, fitting) if note]
 
     def check(self, settings: DecisionSettings) -> Self:
         """Refuse unusable costs or limits before any time goes into fitting."""

@@ -9,7 +9,9 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
+import msgspec
 import numpy as np
 import pandas as pd
 import psutil
@@ -65,6 +67,14 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def eventually(condition, seconds=30):
+    """The condition's value once it holds, or its last one."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return found
+
+
 def stop(process):
     """End a process that a test started, and its children."""
     children = (
@@ -107,8 +117,10 @@ def page_script(name):
     """One page, for Streamlit's AppTest, which runs this function's source on its own."""
     import streamlit as st
 
+    from cutline.app.state import session
     from cutline.app.views import dashboard
 
+    session.begin("test")
     st.session_state.pages = dashboard.pages()
     st.navigation(list(st.session_state.pages.values()))
     dashboard.show(name)
@@ -176,8 +188,20 @@ def upload(page, path):
 
 def download(page, label):
     with page.expect_download(timeout=120_000) as started:
-        page.get_by_role("button", name=label, exact=True).click()
+        page.get_by_role("button", name=label, exact=True).first.click()
     return Path(started.value.path())
+
+
+def uploaded(server, open_page, path, **options):
+    page = open_page(f"{server.url}/data", **options)
+    upload(page, path)
+    return page
+
+
+def opened(server, open_page, page="", *, data="churn", **choices):
+    """A sample, with these parts of the choices as the address bar holds them."""
+    query = {name: msgspec.json.encode(value).decode() for name, value in choices.items()}
+    return open_page(f"{server.url}/{page}?{urlencode({'data': data} | query)}")
 
 
 def headline(page):

@@ -23,7 +23,6 @@ VERDICT_NAMES = {
     "better": "Better",
     "worse": "Worse",
     "unclear": "No clear difference",
-    "baseline": "Another plain model",
 }
 
 

@@ -13,7 +13,7 @@ DOUBT = "#e69f00"
 NEUTRAL = "#8a94a0"
 POSITIVE = "#cc79a7"
 SERIES = [MODEL, DOUBT, GOOD, POSITIVE, BAD, "#56b4e9"]
-VERDICTS = {"better": GOOD, "worse": BAD, "unclear": NEUTRAL, "baseline": MODEL}
+VERDICTS = {"better": GOOD, "worse": BAD, "unclear": NEUTRAL}
 KINDS = {
     "negative": {"color": NEUTRAL, "opacity": 0.45, "size": 5},
     "removed": {"color": BAD, "symbol": "x-thin", "line": {"color": BAD, "width": 1}, "size": 6},

@@ -2,15 +2,23 @@
 
 import atexit
 import gc
+import signal
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from cutline.app.cli.parser import build_parser
 from cutline.core.errors import InputError, Remedy
 
 
 def run() -> int:
-    """The console script. Loading the libraries makes many objects, none of them garbage."""
+    """The console script: set the process up, then run the command."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # Its encoding may lack a character from the data.
+            stream.reconfigure(errors="backslashreplace")
+    # Unwinding, unlike the default, removes drafts and stops the workers.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Loading the libraries makes many objects, and none of them is garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     return main()

@@ -4,13 +4,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cutline.app.cli import arguments
+from cutline.app.cli.outputs import destination, table_destination
 from cutline.app.cli.terminal import print_json, progress_bar, say, table
 from cutline.core.audit.finding import Finding, verdict
 from cutline.core.decision import what_if
@@ -20,8 +20,7 @@ from cutline.core.files import replacing
 from cutline.core.models.workers import on_dask
 from cutline.core.progress import Progress
 from cutline.core.study import Study
-from cutline.core.tables.table import read_table
-from cutline.core.tables.writing import csv_bytes
+from cutline.core.tables.table import frame_cells, read_table
 from cutline.core.text import decision as sentences
 from cutline.core.text.advice import advice
 from cutline.core.text.what_if import expected_loss
@@ -32,14 +31,6 @@ def _studying(given: Namespace) -> Iterator[tuple[Study, Progress]]:
     roles, model = arguments.roles_of(given), arguments.model_settings_of(given)
     with progress_bar() as progress, on_dask(given.dask) if given.dask else nullcontext():
         yield Study.of(read_table(given.file, arguments.reading_of(given)), roles, model), progress
-
-
-def _destination(name: str, given: Namespace) -> Path:
-    path = Path(name)
-    inputs = [given.file, given.policy] if "policy" in given else [given.file]
-    if path.resolve() in [Path(each).resolve() for each in inputs]:
-        raise InputError(f"Writing to {name} would overwrite an input. Choose another name.")
-    return path
 
 
 def _data(study: Study) -> dict[str, Any]:
@@ -84,6 +75,7 @@ def _findings(findings: list[Finding]) -> None:
 
 def decide(given: Namespace) -> None:
     settings = arguments.settings_of(given)
+    output = table_destination(given.table, given.file) if given.table else None
     with _studying(given) as (study, progress):
         decision = study.check(settings).fit(progress).decide(settings)
         audited = verdict(study.audit(decision, refit=False))
@@ -94,9 +86,10 @@ def decide(given: Namespace) -> None:
             "more_capacity": what_if.more_capacity(decision),
             "net_benefit": study.net_benefit(decision, np.arange(1, 11) / 20),
         }
-    if given.table:
-        with replacing(_destination(given.table, given)) as stream:
-            stream.write(csv_bytes(what_if.threshold_table(decision)))
+    if output:
+        path, writer = output
+        with replacing(path) as stream:
+            writer([frame_cells(what_if.threshold_table(decision), [])], stream)
     if given.json:
         records = {name: frame.to_dict("records") for name, frame in tables.items()}
         return print_json(
@@ -223,7 +216,10 @@ def audit(given: Namespace) -> None:
 def report(given: Namespace) -> None:
     from cutline.app.report import render_report
 
-    settings, path = arguments.settings_of(given), _destination(given.out, given)
+    settings, path = (
+        arguments.settings_of(given),
+        destination(given.out, (".html", ".htm"), given.file),
+    )
     with _studying(given) as (study, progress):
         decision = study.check(settings).fit(progress).decide(settings)
         page = render_report(study, decision)
@@ -233,7 +229,10 @@ def report(given: Namespace) -> None:
 
 
 def export(given: Namespace) -> None:
-    settings, path = arguments.settings_of(given), _destination(given.out, given)
+    settings, path = (
+        arguments.settings_of(given),
+        destination(given.out, (".policy", ".zip"), given.file),
+    )
     with _studying(given) as (study, progress):
         decision = study.check(settings).fit(progress).decide(settings)
         study.policy(decision, given.rule, progress).save(path)
@@ -250,11 +249,14 @@ def apply(given: Namespace) -> None:
     from cutline.core import Policy, apply_file, work_list
 
     policy, reading = Policy.load(given.policy), arguments.reading_of(given)
-    with progress_bar() as progress, replacing(_destination(given.out, given)) as stream:
+    path, writer = table_destination(given.out, given.file, given.policy)
+    with progress_bar() as progress, replacing(path) as stream:
         if given.work_list or given.capacity is not None:
-            totals = work_list(policy, given.file, stream, reading, progress, given.capacity)
+            totals = work_list(
+                policy, given.file, stream, reading, progress, given.capacity, writer=writer
+            )
         else:
-            totals = apply_file(policy, given.file, stream, reading, progress)
+            totals = apply_file(policy, given.file, stream, reading, progress, writer=writer)
     return (
         print_json(totals)
         if given.json

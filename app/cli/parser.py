@@ -170,7 +170,7 @@ def build_parser() -> Parser:
     decide.add_argument(
         "--what-if", action="store_true", help="also vary costs, base rate and capacity"
     )
-    decide.add_argument("--table", metavar="CSV", help="write every threshold to this file")
+    decide.add_argument("--table", metavar="FILE", help="write every threshold to this table")
     on_study(
         command("compare", "see whether any resampling or score beats the plain one"), several=True
     )
@@ -179,7 +179,7 @@ def build_parser() -> Parser:
     on_study(command("report", "write one self-contained HTML report", json=False, out="HTML"))
     export = on_study(command("export", "write a policy for new cases", json=False, out="POLICY"))
     export.add_argument("--rule", choices=["threshold", "expected_loss"], default="threshold")
-    apply = on_policy(command("apply", "score a file with a policy", out="CSV"))
+    apply = on_policy(command("apply", "score a file with a policy", out="TABLE"))
     apply.add_argument(
         "--work-list", action="store_true", help="only flagged rows, ranked, cut at capacity"
     )

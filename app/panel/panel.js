@@ -11,14 +11,23 @@ const percent = (share) => `${share < 0.0995 ? rounded(100 * share, 2) : share >
 const write = (element, text) => { if (element.textContent !== text) element.textContent = text; };
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
-function costsAt(data, values) {
-  const costs = new Float64Array(data.place.length);
-  const valueOf = Object.fromEntries(data.knobs.map((knob, place) => [knob.name, values[place]]));
-  for (const term of data.terms) {
-    const weight = term.knobs.reduce((product, name) => product * valueOf[name], 1);
-    for (let row = 0; row < costs.length; row++) costs[row] += weight * term.costs[row];
+// Each term counts times the knobs that it names.
+function weighed(terms, values, length) {
+  const sums = new Float64Array(length);
+  for (const term of terms) {
+    const weight = term.knobs.reduce((product, name) => product * values[name], 1);
+    for (let row = 0; row < length; row++) sums[row] += weight * term.values[row];
   }
-  return costs;
+  return sums;
+}
+
+// Why Python would refuse these costs, or has; "" if it would not.
+function refusal(data, values) {
+  const outside = data.knobs.find(({ name, range }) => !(values[name] >= range[0] && values[name] <= range[1]));
+  if (outside) return outside.refusal;
+  if (!data.terms) return "There are no figures until the costs and limits above are accepted.";
+  const slack = data.tie * Math.max(...Object.values(values).map(Math.abs), 0);
+  return data.lossRefusals[weighed(data.lossTerms, values, 2).findIndex((loss) => loss < -slack)] ?? "";
 }
 
 // The first allowed place of least cost. A test holds this to Python's choice.
@@ -105,17 +114,52 @@ function chartMarkup(data, view, { low, high, x, y }) {
 class Panel {
   constructor(root) {
     this.root = root;
+    this.releases = 0;
+    this.edits = {};
     this.find = (selector) => root.querySelector(selector);
     const chart = this.find(".chart"), position = this.find(".position"), threshold = this.find(".threshold");
     const follow = (event) => {
       const box = chart.getBoundingClientRect();
       this.choose(nearestRow(this.data, (event.clientX - box.left - LEFT) / (box.width - LEFT - RIGHT)));
     };
-    root.onpointerdown = (event) => { this.held = event.target.matches(".chart, .chart *, [type=range]"); };
-    root.onpointerup = root.onpointercancel = () => { this.held = false; };
-    chart.onpointerdown = (event) => { chart.setPointerCapture(event.pointerId); follow(event); };
+    // A touch may turn out to be a scroll. The browser then cancels it, and all that it did is undone.
+    let before, scrolled;
+    root.onpointerdown = (event) => {
+      this.held = event.target.matches(".chart, .chart *, [type=range]");
+      before = structuredClone({ values: this.values, chosen: this.chosen, edits: this.edits });
+      scrolled = false;
+    };
+    root.onpointerup = () => {
+      this.held = false;
+      setTimeout(() => this.apply());
+    };
+    root.onpointercancel = () => {
+      if (this.held) Object.assign(this, before);
+      scrolled = true;
+      root.onpointerup();
+      this.redraw();
+    };
+    root.addEventListener("keydown", () => { scrolled = false; }, true);
+    for (const kind of ["input", "change"]) {
+      root.addEventListener(kind, (event) => {
+        if (!scrolled || event.target.type !== "range") return;
+        event.stopPropagation();
+        this.redraw();
+      }, true);
+    }
+    root.addEventListener("focusout", () => this.waiting && this.release());
+    chart.onpointerdown = (event) => {
+      if (!this.view) return;
+      chart.setPointerCapture(event.pointerId);
+      if (event.pointerType === "mouse") follow(event);
+    };
     chart.onpointermove = (event) => chart.hasPointerCapture(event.pointerId) && follow(event);
-    chart.onpointerup = position.onchange = () => this.release();
+    chart.onpointerup = (event) => {
+      if (!chart.hasPointerCapture(event.pointerId)) return;
+      follow(event);
+      this.release();
+    };
+    position.onchange = () => this.release();
     position.oninput = () => this.choose(nearestRow(this.data, position.valueAsNumber));
     position.onkeydown = (event) => {
       const steps = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -25, PageUp: 25 }[event.key];
@@ -138,24 +182,36 @@ class Panel {
     }).observe(chart);
   }
 
-  // An answer to an earlier release must not pull the controls out of the user's hand.
   load(data, send) {
     this.send = send;
-    if (this.held || this.waiting) return;
+    this.latest = data;
+    this.apply();
+  }
+
+  // An answer to an earlier release must not undo what the user has done since.
+  apply() {
+    const data = this.latest;
+    if (!data || this.held || this.waiting || (this.send && data.answers < this.releases)) return;
     const knobs = this.find(".knobs"), names = data.knobs.map((knob) => knob.name).join();
+    this.latest = this.picture = undefined;
+    this.releases = data.answers ?? 0;
+    this.edits = {};
     this.data = data;
-    this.values = data.knobs.map((knob) => knob.value);
+    this.values = Object.fromEntries(data.knobs.map((knob) => [knob.name, knob.value]));
     this.chosen = data.fixed ? data.marks.chosen : null;
-    this.asked = this.picture = undefined;
-    if (names !== this.names) knobs.replaceChildren(...data.knobs.map((knob, place) => this.knob(knob, place)));
+    if (names !== this.names) knobs.replaceChildren(...data.knobs.map((knob) => this.knob(knob)));
     this.names = names;
-    this.find("[data-jump=half]").hidden = data.marks.half === undefined;
+    this.find("[data-jump=half]").hidden = data.marks?.half === undefined;
     this.find(".axis-title").textContent = `Share of ${data.cases} flagged, riskiest first`;
-    data.knobs.forEach((knob, place) => knobs.children[place].show());
+    this.redraw();
+  }
+
+  redraw() {
+    for (const knob of this.find(".knobs").children) knob.show();
     this.draw();
   }
 
-  knob({ name, title }, place) {
+  knob({ name, title }) {
     const element = document.createElement("div");
     element.className = "knob";
     element.innerHTML = `<label><span></span><input type="number" step="any"></label><input type="range" min="0" max="1" step="0.01">`;
@@ -165,21 +221,21 @@ class Panel {
     slider.dataset.knob = field.dataset.field = name;
     let scale;
     element.show = () => {
-      const value = this.values[place], at = scale?.toPlace(value);
-      if (!(at > 0 && at < 1)) scale = sliderScale({ name, value }, Math.max(1, ...this.values.map(Math.abs)));
+      const value = this.values[name], at = scale?.toPlace(value);
+      if (!(at > 0 && at < 1)) scale = sliderScale({ name, value }, Math.max(1, ...Object.values(this.values).map(Math.abs)));
       if (scale.toValue(slider.valueAsNumber) !== value) slider.value = scale.toPlace(value);
       if (!field.matches(":focus")) field.value = rounded(value * unit, 10);
       slider.ariaValueText = field.value;
     };
     slider.oninput = () => {
-      this.values[place] = scale.toValue(slider.valueAsNumber);
-      slider.ariaValueText = field.value = rounded(this.values[place] * unit, 10);
+      this.values[name] = this.edits[name] = scale.toValue(slider.valueAsNumber);
+      slider.ariaValueText = field.value = rounded(this.values[name] * unit, 10);
       this.draw();
     };
     slider.onchange = () => this.release(slider.matches(":focus-visible") ? 400 : 0);
     field.onchange = () => {
-      if (Number.isNaN(field.valueAsNumber)) field.value = rounded(this.values[place] * unit, 10);
-      this.values[place] = field.valueAsNumber / unit;
+      if (Number.isNaN(field.valueAsNumber)) field.value = rounded(this.values[name] * unit, 10);
+      this.values[name] = this.edits[name] = field.valueAsNumber / unit;
       element.show();
       this.draw();
       this.release();
@@ -189,7 +245,7 @@ class Panel {
 
   choose(row, typed) {
     this.chosen = row === this.view.best && typed === undefined ? null : row;
-    this.asked = this.chosen === null ? null : typed ?? this.data.exact[row] ?? "nobody";
+    this.edits.threshold = this.chosen === null ? null : typed ?? this.data.exact[row] ?? "nobody";
     this.draw();
   }
 
@@ -200,11 +256,10 @@ class Panel {
 
   release(delay = 0) {
     clearTimeout(this.waiting);
-    this.waiting = setTimeout(() => {
-      this.waiting = null;
-      const costs = Object.fromEntries(this.data.knobs.map((knob, place) => [knob.name, this.values[place]]));
-      this.send?.("released", { costs, threshold: this.asked });
-    }, delay);
+    this.waiting = delay && setTimeout(() => this.release(), delay);
+    if (delay) return;
+    const { threshold, ...costs } = this.edits;
+    this.send?.("released", { number: ++this.releases, costs, threshold });
   }
 
   money(amount) {
@@ -215,14 +270,23 @@ class Panel {
   }
 
   draw() {
-    const { data, values } = this, costs = costsAt(data, values), best = cheapest(costs, data.allowed, data.tie);
+    const { data, values } = this, refused = refusal(data, values);
+    this.root.classList.toggle("refused", Boolean(refused));
+    if (refused) {
+      this.view = this.picture = undefined;
+      this.find(".chart").replaceChildren();
+      for (const element of this.root.querySelectorAll("[data-show]")) write(element, "");
+      return write(this.find(".warning"), refused);
+    }
+    const costs = weighed(data.terms, values, data.place.length);
+    const asDrawn = data.knobs.every((knob) => knob.value === values[knob.name]);
+    const best = asDrawn ? data.marks.best : cheapest(costs, data.allowed, data.tie);
     const row = this.chosen ?? best, last = costs.length - 1;
     const end = cheapest([costs[0], costs[last]], data.baselineOptions, data.tie);
-    const asDrawn = data.knobs.every((knob, place) => knob.drawnAt === values[place]);
     const baseline = costs[end ? last : 0], saving = baseline - costs[row];
     this.view = { costs, row, best, end, baseline, asDrawn };
     // Moving the threshold only shifts the cursor, which the browser does without repainting.
-    const scale = scales(data, this.view, this.width), picture = [...values, this.width, scale.high].join();
+    const scale = scales(data, this.view, this.width), picture = [...Object.values(values), this.width, scale.high].join();
     if (picture !== this.picture) this.find(".chart").innerHTML = chartMarkup(data, this.view, scale);
     this.picture = picture;
     this.find(".cursor").style.translate = `${scale.x(data.place[row])}px`;
@@ -239,8 +303,8 @@ class Panel {
       cost: this.money(costs[row]),
       saving: `${this.money(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than ${data.baselineNames[end]}`,
       basis: `Counted ${data.span}, with hindsight: near the lowest point this is optimistic.`,
-      warning: data.allowed[row] ? "" : "This is outside your limits.",
     };
+    write(this.find(".warning"), data.allowed[row] ? "" : "This is outside your limits.");
     for (const element of this.root.querySelectorAll("[data-show]")) write(element, shown[element.dataset.show]);
     for (const [name, count] of Object.entries(counts)) this.find(`.bar .${name}`).style.flex = `${count} 0 0`;
     for (const button of this.root.querySelectorAll("[data-jump]")) {
@@ -254,12 +318,13 @@ class Panel {
     const position = this.find(".position");
     if (!(this.held && position.matches(":active"))) position.value = data.place[row];
     position.ariaValueText = `${shown.flagged} ${shown.flaggedNote}`;
-    this.find(".threshold").value = data.threshold[row] ?? "";
+    const field = this.find(".threshold");
+    if (!field.matches(":focus") || this.held) field.value = data.threshold[row] ?? "";
   }
 }
 
-export default function mount({ parentElement, data, setTriggerValue }) {
+export default function mount({ parentElement, data, setStateValue }) {
   const root = parentElement.querySelector(".panel");
   if (!panels.has(root)) panels.set(root, new Panel(root));
-  panels.get(root).load(data, setTriggerValue);
+  panels.get(root).load(data, setStateValue);
 }

@@ -10,8 +10,10 @@ from cutline.app import panel
 from cutline.core.audit.catalogue import CHECKS
 from cutline.core.audit.finding import verdict
 from cutline.core.decision.decision import Decision
+from cutline.core.decision.disclosure import disclosed_curve
 from cutline.core.decision.settings import Scenario
 from cutline.core.study import Study
+from cutline.core.tables.parsing import without_cells
 from cutline.core.text import decision as sentences
 from cutline.core.text.scenarios import side_by_side
 
@@ -20,19 +22,27 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def render_report(study: Study, decision: Decision, scenarios: Sequence[Scenario] = ()) -> str:
-    findings = study.audit(decision)
+def render_report(
+    study: Study,
+    decision: Decision,
+    scenarios: Sequence[Scenario] = (),
+    *,
+    placeholder_costs: bool = False,
+) -> str:
+    findings, calibration = study.audit(decision), study.calibration_for(decision)
+    pinned = side_by_side(decision, scenarios).to_dict("split", index=False) if scenarios else None
     return _TEMPLATES.get_template("report.html").render(
         study=study,
         decision=decision,
         sentences=sentences,
         today=date.today(),
+        placeholder_costs=placeholder_costs,
         findings=findings,
         checks=CHECKS,
         verdict=verdict(findings),
-        scenarios=side_by_side(study.predictions, scenarios).to_dict("split", index=False)
-        if scenarios
-        else None,
+        notes=list(map(without_cells, study.notes)),
+        calibration=calibration,
+        scenarios=pinned,
         panel=panel,
-        panel_data=panel.panel_data(study, decision),
+        panel_data=panel.panel_data(decision, disclosed_curve(decision), calibration),
     )

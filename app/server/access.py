@@ -1,6 +1,5 @@
 """Who may reach the server, and what a page may load."""
 
-import hmac
 import ipaddress
 import os
 import re
@@ -8,24 +7,26 @@ import secrets
 import tomllib
 from functools import cache
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 from cachetools import TTLCache
-from itsdangerous import TimestampSigner
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-TOKEN_VARIABLE = "CUTLINE_TOKEN"
+from cutline.app.server import token
+
 HOST_VARIABLE = "CUTLINE_HOST"
 VISITOR_COOKIE = "cutline_visitor"
-PASS_COOKIE = "cutline_pass"
-COOKIE_SECONDS = 400 * 86_400
+# This cookie lets nobody in. It only says whose saved studies are whose, so it has to last.
+VISITOR_SECONDS = 400 * 86_400
 HEALTH = "/_stcore/health"
+OIDC_CALLBACK = "/oauth2callback"
+PAGE = re.compile(r"/[a-z]*")
 # Under OIDC these load the sign-in page, and carry no data until the script has checked the user.
 BEFORE_SIGN_IN = re.compile(
-    r"/([a-z]*|oauth2callback|static/.*|auth/.*|favicon\..*|_stcore/(stream|host-config))"
+    rf"{PAGE.pattern}|{OIDC_CALLBACK}|/(static/.*|auth/.*|favicon\..*|_stcore/(stream|host-config))"
 )
 HEADERS = {
     "Content-Security-Policy": (
@@ -36,16 +37,11 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-SIGN_IN = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Cutline</title>
-<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
-<form method="post"
- style="font:1rem system-ui;max-width:20rem;margin:20vh auto;display:grid;gap:.6rem">
-<h1>Cutline</h1><label for="token">{}</label>
-<input id="token" name="token" type="password" autofocus>
-<button>Sign in</button></form></html>"""
 
 # Browsers whose user the dashboard has seen signed in through OIDC.
-admitted: TTLCache[str, bool] = TTLCache(10_000, ttl=12 * 3600)
+admitted: TTLCache[str, bool] = TTLCache(10_000, ttl=token.PASS_SECONDS)
+# The address that each browser last opened. Streamlit's callback would always return to "/".
+_addresses: TTLCache[str, str] = TTLCache(2**24, ttl=3600, getsizeof=lambda url: 200 + len(url))
 
 
 def is_loopback(host: str) -> bool:
@@ -53,10 +49,6 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
-
-
-def shared_token() -> str:
-    return os.environ.get(TOKEN_VARIABLE, "")
 
 
 @cache
@@ -67,71 +59,66 @@ def uses_oidc() -> bool:
 
 
 class AccessMiddleware:
-    """Middleware on every route, the WebSocket too."""
+    """On every route, the WebSocket too."""
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] == HEALTH:
+        if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
         connection = HTTPConnection(scope)
-        refusal = await self._refusal(connection, receive)
-        if refusal and scope["type"] == "websocket":
+        instead = None if scope["path"] == HEALTH else await _intercepted(connection, receive)
+        if instead and scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers.update(HEADERS)
-                if "text/html" in headers.get("content-type", ""):
-                    headers.append("set-cookie", _visitor_cookie(connection))
+                _complete(MutableHeaders(scope=message), connection)
             await send(message)
 
-        return await (refusal or self.app)(scope, receive, send_with_headers)
-
-    async def _refusal(self, connection: HTTPConnection, receive: Receive) -> Response | None:
-        host, origin = connection.headers.get("host", ""), connection.headers.get("origin")
-        if origin and urlsplit(origin).netloc != host:
-            return PlainTextResponse("Requests from other sites are refused.", 403)
-        if token := shared_token():
-            return await _token_refusal(connection, receive, token)
-        if uses_oidc():
-            known = connection.cookies.get(VISITOR_COOKIE) in admitted
-            is_open = known or BEFORE_SIGN_IN.fullmatch(connection.scope["path"])
-            return None if is_open else PlainTextResponse("Sign in first.", 401)
-        # With no sign-in, only this machine's own names are served, which also stops DNS rebinding.
-        listens_locally = is_loopback(os.environ.get(HOST_VARIABLE, "127.0.0.1"))
-        if listens_locally and is_loopback(connection.url.hostname or ""):
-            return None
-        return PlainTextResponse("Without sign-in, Cutline answers only at localhost.", 400)
+        return await (instead or self.app)(scope, receive, send_with_headers)
 
 
-async def _token_refusal(
-    connection: HTTPConnection, receive: Receive, token: str
-) -> Response | None:
-    signer = TimestampSigner(token, salt=PASS_COOKIE)
-    if signer.validate(connection.cookies.get(PASS_COOKIE, ""), COOKIE_SECONDS):
+async def _intercepted(connection: HTTPConnection, receive: Receive) -> Response | None:
+    """A refusal or a step of signing in, or None to let the request through."""
+    host, origin = connection.headers.get("host", ""), connection.headers.get("origin")
+    if origin and urlsplit(origin).netloc != host:
+        return PlainTextResponse("Requests from other sites are refused.", 403)
+    if token.shared_token():
+        return await token.intercepted(connection, receive)
+    if uses_oidc():
+        known = connection.cookies.get(VISITOR_COOKIE) in admitted
+        is_open = known or BEFORE_SIGN_IN.fullmatch(connection.scope["path"])
+        return None if is_open else PlainTextResponse("Sign in first.", 401)
+    # With no sign-in, only this machine's own names are served, which also stops DNS rebinding.
+    listens_locally = is_loopback(os.environ.get(HOST_VARIABLE, "127.0.0.1"))
+    if listens_locally and is_loopback(connection.url.hostname or ""):
         return None
-    length = connection.headers.get("content-length", "")
-    if connection.scope.get("method") != "POST" or not length.isdigit() or int(length) > 4096:
-        return HTMLResponse(SIGN_IN.format("Access token"), 401)
-    form = parse_qs((await Request(connection.scope, receive).body()).decode(errors="replace"))
-    if not hmac.compare_digest(form.get("token", [""])[0].strip().encode(), token.encode()):
-        return HTMLResponse(SIGN_IN.format("That token is wrong. Try again."), 401)
-    # A bare query keeps the visitor on this path, with a shared study's link intact.
-    response = RedirectResponse(f"?{connection.url.query}", 303)
-    return _with_cookie(response, connection, PASS_COOKIE, signer.sign("visitor").decode())
+    return PlainTextResponse("Without sign-in, Cutline answers only at localhost.", 400)
 
 
-def _visitor_cookie(connection: HTTPConnection) -> str:
-    """The header that gives this browser its name, or renews it."""
-    name = connection.cookies.get(VISITOR_COOKIE, "")
-    name = name if re.fullmatch("[0-9a-f]{32}", name) else secrets.token_hex(16)
-    return _with_cookie(Response(), connection, VISITOR_COOKIE, name).headers["set-cookie"]
+def _complete(headers: MutableHeaders, connection: HTTPConnection) -> None:
+    """Add what every response carries, and what a page or the end of a sign-in does."""
+    headers.update(HEADERS)
+    visitor, path = connection.cookies.get(VISITOR_COOKIE, ""), connection.scope["path"]
+    if "text/html" in headers.get("content-type", ""):
+        visitor = visitor if re.fullmatch("[0-9a-f]{32}", visitor) else secrets.token_hex(16)
+        (named := Response()).set_cookie(VISITOR_COOKIE, visitor, VISITOR_SECONDS, httponly=True)
+        headers.append("set-cookie", named.headers["set-cookie"])
+    if uses_oidc() and PAGE.fullmatch(path):
+        _addresses[visitor] = f"{path}?{connection.url.query}"
+    if path == OIDC_CALLBACK and headers.get("location") == "/":
+        headers["location"] = _addresses.pop(visitor, "/")
+    if _is_https(connection) and (cookies := headers.getlist("set-cookie")):
+        del headers["set-cookie"]
+        for cookie in cookies:
+            headers.append("set-cookie", f"{cookie.replace('; Secure', '')}; Secure")
 
 
-def _with_cookie(response: Response, connection: HTTPConnection, name: str, value: str) -> Response:
-    secure = connection.url.scheme == "https"
-    response.set_cookie(name, value, COOKIE_SECONDS, secure=secure, httponly=True)
-    return response
+def _is_https(connection: HTTPConnection) -> bool:
+    """Any proxy or browser is believed: a false claim only makes the sender's cookies stricter."""
+    told = connection.headers.get
+    hints = (connection.url.scheme, told("x-forwarded-proto"), told("origin"), told("referer"))
+    is_forwarded = "proto=https" in told("forwarded", "")
+    return is_forwarded or any(hint and hint.startswith("https") for hint in hints)

@@ -5,13 +5,17 @@ import os
 import secrets
 import socket
 import sys
+import threading
+import time
 import tomllib
+import webbrowser
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from cutline.app.server import access
+from cutline.app.server import access, token
 from cutline.core.errors import InputError
 from cutline.core.settings import Reading
 
@@ -35,20 +39,31 @@ def serve(
     options |= {
         "server.address": host,
         "server.port": port,
-        "server.headless": not browser,
     }
     os.environ[access.HOST_VARIABLE] = host
     is_local = access.is_loopback(host)
-    if not (is_local or access.shared_token() or access.uses_oidc()):
-        os.environ[access.TOKEN_VARIABLE] = secrets.token_urlsafe(24)
-        print(f"Visitors sign in with this access token: {access.shared_token()}", file=sys.stderr)
+    if not (is_local or token.shared_token() or access.uses_oidc()):
+        os.environ[token.TOKEN_VARIABLE] = secrets.token_urlsafe(24)
+        print(f"Visitors sign in with this access token: {token.shared_token()}", file=sys.stderr)
     print(
         f"Cutline is at http://{'localhost' if is_local else host}:{port}  (Ctrl+C stops it)",
         file=sys.stderr,
     )
+    if browser:
+        threading.Thread(target=_open_browser, args=(host, port), daemon=True).start()
     flags = [f"--{name}={value}" for name, value in options.items()]
     logging.captureWarnings(True)  # Concurrent fits upset each other's warning filters.
     cli.main(["run", str(Path(__file__).with_name("asgi.py")), *flags], prog_name="cutline")
+
+
+def _open_browser(host: str, port: int) -> None:
+    """As soon as the server listens."""
+    name = "localhost" if host in ("127.0.0.1", "0.0.0.0", "::") else host
+    while True:
+        with suppress(OSError), socket.create_connection((name, port)):
+            break
+        time.sleep(0.1)
+    webbrowser.open(f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}")
 
 
 def _flattened(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -9,25 +9,42 @@ import streamlit as st
 from msgspec import structs
 
 from cutline.app.state import store
-from cutline.app.state.store import SharedStudy, Source
+from cutline.app.state.store import SharedStudy, Source, Work
 from cutline.core.decision.decision import Decision
+from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError
 from cutline.core.evaluation.evaluation import Evaluation
-from cutline.core.saved import Choices, open_link
+from cutline.core.saved import Choices, SavedStudy, StudyStore, open_link
 
 LONGEST_ADDRESS = 6_000
 
 
 @dataclass
 class Session:
+    """`owner` is the signed-in user or the browser; `rule` is what Deploy exports."""
+
+    owner: str
     source: Source
     choices: Choices
-    study_link: str | None = None
+    name: str
+    rule: RuleKind = "threshold"
     notice: str | None = None
     id: str = field(default_factory=secrets.token_hex)
     paused: set[object] = field(default_factory=set)
     _shared: SharedStudy | None = None
+
+    @property
+    def work(self) -> Work:
+        return Work(self.source, self.choices, self.name)
+
+    @property
+    def studies(self) -> StudyStore:
+        return StudyStore(self.owner)
+
+    @property
+    def has_placeholder_costs(self) -> bool:
+        return self.settings.costs in (store.PLACEHOLDER.costs, store.PLACEHOLDER_CELLS)
 
     @property
     def settings(self) -> DecisionSettings:
@@ -50,17 +67,45 @@ class Session:
     def decision(self) -> Decision:
         return self.shared.answer(self.settings, lambda: self.shared.study.decide(self.settings))
 
-    def open(self, source: Source, study_link: str | None = None) -> None:
-        self.source, self.choices, self.study_link, self.notice = (
-            source,
-            source.choices,
-            study_link,
-            None,
-        )
+    def open(self, source: Source) -> None:
+        self._replace_work(Work(source, source.choices, source.name))
 
     def open_saved(self, link: str) -> None:
-        saved = open_link(link)
-        self.open(store.keep(saved.table, saved.choices), link)
+        self.open(Source.saved(link, open_link(link)))
+
+    def resume(self, work: Work) -> None:
+        store.drop_aside(self.owner, work.source.key)
+        self._replace_work(work)
+
+    def _replace_work(self, work: Work) -> None:
+        if self.work.is_unsaved:
+            store.put_aside(self.owner, self.work)
+        self.source, self.choices, self.name = work.source, work.choices, work.name
+        self.rule, self.notice = "threshold", None
+
+    @property
+    def may_update(self) -> bool:
+        """Whether the open study is a saved one of this visitor's."""
+        return self.source.is_saved and self.studies.owns(self.source.key)
+
+    def save(self, *, as_copy: bool) -> None:
+        link, name = self.source.key, self.name.strip()
+        if as_copy and self.may_update and name == self.source.name:
+            name = f"{name} (copy)"
+        study = SavedStudy(name, self.source.table, self.choices)
+        if as_copy:
+            link = self.studies.add(study)
+        else:
+            self.studies.update(link, study, self.source.choices)
+        self.source, self.name = Source.saved(link, study), name
+
+    def delete(self, link: str) -> bytes:
+        """If that study is the open one, its table stays open, as an upload."""
+        content = self.studies.delete(link)
+        store.drop_aside(self.owner, link)
+        if self.source.key == link:
+            self.source = store.keep(self.source.table, self.source.choices, self.name)
+        return content
 
     def get(self, path: str) -> Any:
         """A choice by its dotted path, such as "question.costs.miss"."""
@@ -75,7 +120,9 @@ class Session:
             self.choices = _replaced(self.choices, ["question", "threshold"], None)
 
     def address(self) -> dict[str, str]:
-        address = {"study": self.study_link} if self.study_link else {"data": self.source.key}
+        address = {"study" if self.source.is_saved else "data": self.source.key}
+        if self.rule != "threshold":
+            address["rule"] = self.rule
         for name, value in structs.asdict(self.choices).items():
             text = msgspec.json.encode(value).decode()
             if value != getattr(self.source.choices, name) and (
@@ -92,16 +139,21 @@ def _replaced(settings: Any, path: list[str], value: object) -> Any:
     )
 
 
-def current() -> Session:
+def begin(owner: str) -> Session:
+    """This visitor's session, which on the first run is restored from the address."""
     if "session" not in st.session_state:
-        st.session_state.session = _from_address(st.query_params.to_dict())
+        st.session_state.session = _from_address(owner, st.query_params.to_dict())
+    return current()
+
+
+def current() -> Session:
     session: Session = st.session_state.session
     return session
 
 
-def _from_address(address: dict[str, str]) -> Session:
+def _from_address(owner: str, address: dict[str, str]) -> Session:
     first = store.first_source()
-    session = Session(first, first.choices)
+    session = Session(owner, first, first.choices, first.name)
     try:
         if "study" in address:
             session.open_saved(address["study"])
@@ -112,6 +164,8 @@ def _from_address(address: dict[str, str]) -> Session:
                     "study to keep it."
                 )
             session.open(source)
+        if address.get("rule") == "expected_loss":
+            session.rule = "expected_loss"
         for part in structs.fields(Choices):
             if part.name in address:
                 value = msgspec.json.decode(address[part.name], type=part.type)

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from cutline.app.state.jobs import QUEUE, Job
-from cutline.core.decision.settings import ActionCosts, DecisionSettings
+from cutline.core.decision.settings import ActionCosts, Costs, DecisionSettings
 from cutline.core.saved import Choices, SavedStudy
 from cutline.core.settings import ModelSettings, Reading, Roles
 from cutline.core.study import Study
@@ -22,19 +22,45 @@ from cutline.data import SAMPLES
 
 Value = TypeVar("Value")
 
+MOST_SET_ASIDE = 4
 MEMORY_BYTES = 3 * 2**30
 PLACEHOLDER = DecisionSettings(ActionCosts(miss=100.0, act=10.0))
+PLACEHOLDER_CELLS = Costs(fn=100.0, fp=10.0, tp=10.0)
 
 _lock = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """`key` goes in the address bar: a sample's name, or a secret that stands for an upload."""
+    """A table as it was opened or last saved, and how the address bar finds it again.
+
+    `key` is a sample's name, a secret that stands for an upload, or a saved study's link.
+    """
 
     key: str
     table: Table
     choices: Choices
+    name: str
+    is_saved: bool = False
+
+    @classmethod
+    def saved(cls, link: str, study: SavedStudy) -> "Source":
+        return cls(link, study.table, study.choices, study.name, is_saved=True)
+
+
+@dataclass(frozen=True)
+class Work:
+    """A source with what has been said about it since."""
+
+    source: Source
+    choices: Choices
+    name: str
+
+    @property
+    def is_unsaved(self) -> bool:
+        source = self.source
+        is_upload = not (source.is_saved or source.key in SAMPLES or source in _at_start)
+        return is_upload or self.choices != source.choices
 
 
 def _weight(table: Table, most_kept: int, per_row: int = 0) -> int:
@@ -86,6 +112,9 @@ _recent: LRUCache[Hashable, SharedStudy] = LRUCache(
     MEMORY_BYTES, lambda each: _weight(each.study.table, 6, per_row=500)
 )
 _at_start: list[Source] = []
+_set_aside: LRUCache[str, list[Work]] = LRUCache(
+    MEMORY_BYTES, lambda works: min(sum(_weight(w.source.table, 64) for w in works), MEMORY_BYTES)
+)
 
 
 def shared(table: Table, roles: Roles, model: ModelSettings) -> SharedStudy:
@@ -100,13 +129,13 @@ def shared(table: Table, roles: Roles, model: ModelSettings) -> SharedStudy:
 @cache
 def sample(name: str) -> Source:
     chosen = SAMPLES[name]
-    return Source(
-        name, read_table(chosen.path), Choices(chosen.settings, Roles(target=chosen.target))
-    )
+    choices = Choices(chosen.settings, Roles(target=chosen.target))
+    return Source(name, read_table(chosen.path), choices, chosen.path.stem)
 
 
-def keep(table: Table, choices: Choices | None = None) -> Source:
-    source = Source(secrets.token_hex(16), table, choices or Choices(PLACEHOLDER))
+def keep(table: Table, choices: Choices | None = None, name: str | None = None) -> Source:
+    name = name or table.name.rpartition(".")[0] or table.name
+    source = Source(secrets.token_hex(16), table, choices or Choices(PLACEHOLDER), name)
     with _lock:
         _uploads[source.key] = source
     return source
@@ -118,19 +147,29 @@ def find(key: str) -> Source | None:
         return sample(key) if key in SAMPLES else next(pinned, _uploads.get(key))
 
 
-def forget(digest: str) -> None:
-    """Drop a deleted study's table and results from memory."""
+def set_aside(owner: str) -> list[Work]:
+    """The unsaved work that this visitor opened something else over, latest first."""
     with _lock:
-        for key in [key for key, source in _uploads.items() if source.table.digest == digest]:
-            del _uploads[key]
-        for name in [name for name, each in _recent.items() if each.study.table.digest == digest]:
-            del _recent[name]
+        return _set_aside.get(owner, [])
+
+
+def put_aside(owner: str, work: Work) -> None:
+    with _lock:
+        others = [each for each in set_aside(owner) if each.source.key != work.source.key]
+        _set_aside[owner] = [work, *others][:MOST_SET_ASIDE]
+
+
+def drop_aside(owner: str, source_key: str) -> None:
+    with _lock:
+        works = _set_aside.pop(owner, [])
+        if kept := [work for work in works if work.source.key != source_key]:
+            _set_aside[owner] = kept
 
 
 def open_file(content: Path | bytes, name: str, reading: Reading) -> Source:
     if name.lower().endswith(".cutline"):
         saved = SavedStudy.load(content)
-        return keep(saved.table, saved.choices)
+        return keep(saved.table, saved.choices, saved.name)
     return keep(read_table(content, reading, name=name))
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import pandas as pd
 import streamlit as st
-from msgspec import structs
 
 from cutline.app import escape
 from cutline.app.charts.findings import evidence
@@ -52,7 +51,26 @@ def heading(finding: Finding, title: str) -> str:
     )
 
 
+def _answers(study: Study) -> None:
+    """What the user has told the audit, each with its way back."""
+    session, roles = current(), study.data.roles
+    answers = dict.fromkeys(roles.keep, "is known in time, and to be used")
+    answers |= dict.fromkeys(roles.known_late, "is known too late, so it is left out")
+    for name, said in list(answers.items())[:MOST_CARDS]:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(escape.markdown(f"You said that '{name}' {said}."), width="content")
+            undone = ("roles", roles.with_use(None, [name]))
+            st.button(
+                "Undo",
+                key=f"undo {name}",
+                icon=":material/undo:",
+                on_click=session.set,
+                args=undone,
+            )
+
+
 def _findings(study: Study, findings: list[Finding]) -> None:
+    _answers(study)
     raised = [finding for finding in findings if finding.severity != "clear"]
     for finding in raised[:MOST_CARDS]:
         key = f"{finding.check} {finding.columns}"
@@ -151,7 +169,7 @@ def _timing(study: Study) -> None:
             for row, name in enumerate(names)
             if edits.get(row, {}).get("Known too late", name in late)
         )
-        current().set("roles", structs.replace(study.data.roles, known_late=marked))
+        current().set("roles", study.data.roles.with_use(None, late).with_use("known_late", marked))
 
     strength = st.column_config.ProgressColumn(min_value=0.5, max_value=1.0, format="%.2f")
     st.data_editor(

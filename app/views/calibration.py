@@ -24,14 +24,15 @@ def show() -> None:
     predictions, base_rate = calibration.predictions, current().settings.base_rate
     widgets.answer(calibration.summary)
     corrections = [method for method in calibration.held_out if method != "raw"]
+    applied = calibration.recommended
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        first = calibration.recommended if calibration.recommended != "raw" else "sigmoid"
-        method = st.segmented_control(
-            "Correction",
+        method = st.selectbox(
+            "Also draw on the chart",
             corrections,
-            default=first,
-            required=True,
-            format_func=lambda name: METHODS[name][0],
+            index=corrections.index("sigmoid" if applied == "raw" else applied),
+            format_func=lambda name: _title(name, applied),
+            help="This changes the picture alone. Cutline applies the simplest map that works.",
+            width=280,
         )
         log = st.toggle("Log scale", value=predictions.base_rate < 0.03)
     shown = [each for each in calibration.held_out if each in ("raw", method)]
@@ -61,9 +62,7 @@ def show() -> None:
     ):
         rows = [
             {
-                "Method": f"{METHODS[name][0]} (recommended)"
-                if name == calibration.recommended
-                else METHODS[name][0],
+                "Method": _title(name, applied),
                 "Mean risk": percent(found.mean_risk),
                 "Log loss": _ranged(found.log_loss, 3),
                 "Brier": _ranged(found.brier, 4),
@@ -80,6 +79,10 @@ def show() -> None:
             "Brier is miscalibration, less discrimination, plus uncertainty; uncertainty alone is "
             "the Brier score of guessing. Perfect risks have intercept 0 and slope 1."
         )
+
+
+def _title(method: str, applied: str) -> str:
+    return f"{METHODS[method][0]} (in use)" if method == applied else METHODS[method][0]
 
 
 def _ranged(estimate: Estimate, digits: int) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
+from msgspec import structs
 
 from cutline.app.state.session import current
 from cutline.app.views import widgets
 from cutline.core.dataset.outcome import class_counts, suggest_target
 from cutline.core.errors import InputError, Remedy
-from cutline.core.settings import ROW_ORDER, Reading, Roles
+from cutline.core.settings import ROW_ORDER, ColumnUse, Reading, Roles
 from cutline.core.tables.columns import Kind
 
 SPLITS = {
@@ -77,12 +78,27 @@ def _one_of(options: list[str], placeholder: str, help: str) -> dict[str, Any]:
     }
 
 
-def _some_columns() -> dict[str, Any]:
+def _retargeted(name: str | None) -> Roles:
+    roles = current().choices.roles
+    return structs.replace(roles, target=name) if name == _target() else roles.with_target(name)
+
+
+def _some_columns(use: ColumnUse) -> dict[str, Any]:
+    """Choosing a use for a column takes it out of any other, so the choice always has effect."""
     options = _columns()
+
+    def listed(roles: Roles) -> list[str]:
+        return [name for name in getattr(roles, use) if name in options]
+
+    def stored(names: list[str]) -> Roles:
+        roles = current().choices.roles
+        return roles.with_use(None, listed(roles)).with_use(use, names)
+
     return {
         "widget": st.multiselect,
-        "shown": lambda chosen: [name for name in chosen if name in options],
-        "stored": tuple,
+        "path": "roles",
+        "shown": listed,
+        "stored": stored,
         "options": options,
     }
 
@@ -94,7 +110,7 @@ ROLES: dict[str, tuple[str, Callable[[], dict[str, Any]]]] = {
             "widget": st.selectbox,
             "path": "roles",
             "shown": lambda _: _target(),
-            "stored": lambda name: Roles(target=name),
+            "stored": _retargeted,
             "options": list(current().source.table.schema.kinds),
             "index": None,
             "help": "What happened to each case: the target.",
@@ -136,8 +152,8 @@ ROLES: dict[str, tuple[str, Callable[[], dict[str, Any]]]] = {
             "Each row is then scored from earlier rows only.",
         ),
     ),
-    "drop": ("Leave out", _some_columns),
-    "keep": ("Use even if the audit objects", _some_columns),
+    "drop": ("Leave out", lambda: _some_columns("drop")),
+    "keep": ("Use even if the audit objects", lambda: _some_columns("keep")),
 }
 
 
@@ -158,4 +174,5 @@ def reading_choices(file_id: str, remedies: Sequence[Remedy]) -> None:
                 index=None,
                 format_func=titles.__getitem__,
                 key=f"{name} {file_id}",
+                persist_state="session",
             )

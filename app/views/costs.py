@@ -2,16 +2,18 @@
 
 from functools import partial
 
+import numpy as np
 import streamlit as st
 from msgspec import structs
 
+from cutline.app import escape
 from cutline.app.state.session import current
 from cutline.app.views import widgets
 from cutline.core.decision.costs import TITLES, restated
-from cutline.core.decision.settings import ActionCosts, AnyCosts, Costs
+from cutline.core.decision.settings import ActionCosts, Costs, DecisionSettings
 from cutline.core.errors import InputError
 from cutline.core.study import Study
-from cutline.core.tables.columns import kind_of
+from cutline.core.text.decision import assumptions
 from cutline.core.text.what_if import price
 
 FORMS: dict[type, str] = {ActionCosts: "Plain words", Costs: "Four cells"}
@@ -29,40 +31,21 @@ def show(study: Study) -> None:
 
 
 def _costs(study: Study) -> None:
-    session, frame = current(), study.data.frame
+    costs, schema = current().settings.costs, study.table.schema
     st.markdown("**Costs**")
-
-    def converted(_: str) -> AnyCosts:
-        return restated(session.settings.costs, frame, study.data.labels)
-
-    widgets.bound(
-        st.radio,
-        "Give them as",
-        "question.costs",
-        shown=lambda costs: FORMS[type(costs)],
-        stored=converted,
-        options=list(FORMS.values()),
-        horizontal=True,
-        help=(
-            "Four cells are a miss, a false alarm, a catch and a correct pass. A gain is a "
-            "negative cost."
-        ),
-    )
-    numeric = [
-        name
-        for name in frame.columns
-        if kind_of(frame[name]) == "number" and name != study.data.target
-    ]
-    for name in (name for name in structs.asdict(session.settings.costs) if name != "works"):
-        widgets.bound(
-            st.selectbox,
-            f"The cost of {TITLES[name]} comes from",
-            f"question.costs.{name}",
-            shown=lambda amount: amount if amount in numeric else ONE_NUMBER,
-            stored=partial(_amount, name),
-            options=[ONE_NUMBER, *numeric],
-            help="A column gives each case its own cost, such as its amount.",
-        )
+    _form(study)
+    numeric = [n for n, kind in schema.kinds.items() if kind == "number" and n != study.data.target]
+    for name, amount in structs.asdict(costs).items():
+        if name != "works":
+            widgets.synced(
+                st.selectbox,
+                f"The cost of {TITLES[name]} comes from",
+                f"source of {name}",
+                amount if amount in numeric else ONE_NUMBER,
+                partial(_take_from, study, name),
+                options=[ONE_NUMBER, *numeric],
+                help="A column gives each case its own cost, such as its amount.",
+            )
     widgets.percent_input(
         "Real base rate (%)",
         "question.base_rate",
@@ -73,10 +56,61 @@ def _costs(study: Study) -> None:
     )
 
 
-def _amount(name: str, choice: str) -> float | str:
-    if choice != ONE_NUMBER:
-        return choice
-    return 0.0 if name in ("tp", "tn") else 10.0
+def _form(study: Study) -> None:
+    """Another form is only another way to say the same costs, so it must not change them."""
+    session, data = current(), study.data
+
+    def switch(_: str) -> None:
+        costs = session.settings.costs
+        try:
+            other, is_same = restated(costs, data.frame, data.labels)
+        except InputError:  # The page says what is wrong with these costs.
+            return
+        if is_same:
+            session.set("question.costs", other)
+        else:
+            st.session_state.unsayable = costs, other
+
+    widgets.synced(
+        st.radio,
+        "Give them as",
+        "form of the costs",
+        FORMS[type(session.settings.costs)],
+        switch,
+        options=list(FORMS.values()),
+        horizontal=True,
+        help=(
+            "Four cells are a miss, a false alarm, a catch and a correct pass. A gain is a "
+            "negative cost."
+        ),
+    )
+    costs, other = st.session_state.get("unsayable", (None, None))
+    if costs == session.settings.costs:
+        nearest = assumptions(DecisionSettings(other, wording=session.settings.wording), data.rows)
+        st.info(
+            escape.markdown(
+                f"{FORMS[type(other)]} cannot say these costs, so they stay as they are. The "
+                f"nearest would be this. {nearest}"
+            )
+        )
+        st.button("Use those instead", on_click=session.set, args=("question.costs", other))
+
+
+def _take_from(study: Study, name: str, choice: str) -> None:
+    """Going back from a column brings back the number before it, or else the column's average."""
+    session, cell = current(), {"miss": "fn", "act": "fp"}.get(name, name)
+    numbers = st.session_state.setdefault("numbers", {}).setdefault(study.table.digest, {})
+    before = getattr(session.settings.costs, name, None)
+    if before is None:  # A late message from the other form's widget.
+        return
+    if not isinstance(before, str):
+        numbers[cell] = before
+    elif cell not in numbers and before in study.data.frame:
+        rows = study.data.labels == (cell in ("fn", "tp"))
+        numbers[cell] = float(f"{np.nan_to_num(study.data.frame[before][rows].mean()):.4g}")
+    session.set(
+        f"question.costs.{name}", numbers.get(cell, 0.0) if choice == ONE_NUMBER else choice
+    )
 
 
 def _limits() -> None:

@@ -1,5 +1,6 @@
 """The frame around every page: sign-in, navigation, and errors as plain messages."""
 
+import secrets
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -8,7 +9,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from cutline.app import escape
-from cutline.app.server import access
+from cutline.app.server import access, token
 from cutline.app.state import session
 from cutline.app.views import controls, widgets
 from cutline.core.errors import InputError
@@ -48,28 +49,42 @@ def show(name: str) -> None:
             widgets.link("data", "Check the columns and their roles on the Data page")
 
 
-def _signed_in() -> bool:
+def _owner() -> str | None:
+    """Whose studies these are, or None after asking the visitor to sign in."""
+    browser = st.context.cookies.get(access.VISITOR_COOKIE, "")
+    if token.shared_token() and not token.has_pass(st.context.cookies):
+        st.title("Cutline")
+        st.html('<p>You are signed out. <a href="">Sign in again</a></p>')
+        return None
     if not access.uses_oidc():
-        return True
-    visitor = st.context.cookies.get(access.VISITOR_COOKIE, "")
+        return f"browser {browser or secrets.token_hex()}"
     if st.user.get("is_logged_in"):
-        access.admitted[visitor] = True
-        return True
-    access.admitted.pop(visitor, None)
+        access.admitted[browser] = True
+        return f"{st.user.get('iss')} {st.user.get('sub')}"
+    access.admitted.pop(browser, None)
     st.title("Cutline")
     st.button("Sign in", on_click=st.login, type="primary")
-    return False
+    return None
+
+
+def _sign_out() -> None:
+    with st.container(key="sign_out", horizontal_alignment="right"):
+        if token.shared_token():
+            st.html(f'<a href="./{token.SIGN_OUT}">Sign out</a>', width="content")
+        elif access.uses_oidc() and st.button("Sign out", type="tertiary"):
+            access.admitted.pop(st.context.cookies.get(access.VISITOR_COOKIE, ""), None)
+            st.logout()
 
 
 def main() -> None:
     st.set_page_config(page_title="Cutline", page_icon=str(HERE / "icon.svg"), layout="wide")
     st.html(HERE / "dashboard.css")
-    if not _signed_in():
+    if (owner := _owner()) is None:
         return
     known = st.session_state.pages = pages()
     st.logo(str(HERE / "icon.svg"))
     page = st.navigation(list(known.values()), position="top")
-    visit = session.current()
+    visit, st.session_state.page = session.begin(owner), page.url_path
     if target := st.session_state.pop("go_to", None):
         st.switch_page(known[target], query_params=visit.address())
     session.write_address()
@@ -79,3 +94,5 @@ def main() -> None:
         if "tour" in st.session_state and page is not known["learn"]:
             import_module("cutline.app.views.tour").banner()
     page.run()
+    if token.shared_token() or access.uses_oidc():
+        _sign_out()

@@ -2,17 +2,19 @@
 
 import pandas as pd
 import streamlit as st
+from msgspec import structs
 
+from cutline.app import escape
 from cutline.app.state import store
 from cutline.app.state.session import current
-from cutline.app.views import controls, sharing, widgets
+from cutline.app.views import controls, studies, widgets
 from cutline.core.errors import InputError
 from cutline.core.models.catalogue import MODELS, STRATEGIES
 from cutline.core.settings import ModelSettings
 from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
 from cutline.core.tables.table import Table
-from cutline.core.text.dataset import read_as, use_of, values_of
+from cutline.core.text.dataset import read_as, unkept_notes, use_of, values_of
 from cutline.data import SAMPLES
 
 MOST_NOTES = 30
@@ -35,6 +37,8 @@ def show() -> None:
         else:
             widgets.caption(study.table.name)
             widgets.answer(study.description)
+            for note in unkept_notes(study.data):
+                st.warning(escape.markdown(note))
             widgets.link("decide", "See where to draw the line")
     _details(study)
 
@@ -53,8 +57,17 @@ def _source() -> None:
             )
             widgets.caption(sample.story)
     else:
-        sharing.saved_studies()
-        sharing.save_form()
+        studies.saved_studies()
+        studies.save_form()
+    for work in store.set_aside(session.owner):
+        if work != session.work:
+            st.button(
+                escape.markdown(f"Back to {work.name}, which is not saved"),
+                key=f"resume {work.source.key}",
+                icon=":material/undo:",
+                on_click=session.resume,
+                args=(work,),
+            )
 
 
 def _upload() -> None:
@@ -71,7 +84,12 @@ def _upload() -> None:
     if last is None or last[0] != (upload.file_id, reading):
         try:
             with st.spinner("Reading"):
-                session.open(store.open_file(upload.getvalue(), upload.name, reading))
+                source = store.open_file(upload.getvalue(), upload.name, reading)
+            is_again = last is not None and last[0][0] == upload.file_id and not last[1]
+            if is_again and source.table.schema.kinds == session.source.table.schema.kinds:
+                session.source = source  # Read in another way, it is still the same work.
+            else:
+                session.open(source)
             last = (upload.file_id, reading), None
         except InputError as error:
             message = f"{error} The page still shows {session.source.table.name}."
@@ -109,7 +127,7 @@ def _roles() -> None:
                 "Model",
                 "recipe",
                 shown=lambda recipe: recipe.model,
-                stored=lambda name: ModelSettings(model=name),
+                stored=_with_model,
                 options=list(models),
                 format_func=models.get,
                 help="Automatic takes boosting only if it beats logistic regression beyond noise.",
@@ -127,6 +145,13 @@ def _roles() -> None:
             )
             controls.role("drop")
             controls.role("keep")
+
+
+def _with_model(name: str) -> ModelSettings:
+    """The strategy stays, unless this model takes none."""
+    settings = structs.replace(current().choices.recipe, model=name)
+    takes_strategies = name not in MODELS or MODELS[name].takes_strategies
+    return settings if takes_strategies else structs.replace(settings, strategy="none")
 
 
 def _columns(table: Table) -> pd.DataFrame:

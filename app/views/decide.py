@@ -1,26 +1,19 @@
 """Where do we draw the line, what does it save, and how sure are we?"""
 
-from concurrent.futures import wait
 from typing import Any
 
 import pandas as pd
 import streamlit as st
-from msgspec import structs
 
-from cutline.app import escape
-from cutline.app.panel import panel_data
+from cutline.app.panel import knob_data, panel_data
 from cutline.app.panel.component import live_panel
-from cutline.app.state import store
 from cutline.app.state.session import current
-from cutline.app.views import controls, costs, sharing, what_if, widgets
-from cutline.core.audit.finding import verdict
+from cutline.app.views import cautions, controls, costs, sharing, what_if, widgets
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.settings import DecisionSettings
+from cutline.core.decision.thinned import knobs_of, thinned_curve
 from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
-
-HARMLESS = {"miss": 1.0, "act": 0.0, "works": 1.0, "fn": 1.0, "fp": 1.0, "tp": 0.0, "tn": 0.0}
 
 
 def show() -> None:
@@ -59,13 +52,9 @@ def _recommendation(study: Study, decision: Decision) -> None:
     widgets.caption(
         f"{study.table.name} · a real case is one where {data.target} is {data.positive_label}"
     )
-    if decision.settings.costs == store.PLACEHOLDER.costs:
-        st.info(
-            "These costs are placeholders. Enter your own beside the chart before you use any "
-            "figure."
-        )
+    cautions.placeholder_costs()
     widgets.answer(decision.summary)
-    _audit_line(study, decision)
+    cautions.audit_line(study, decision)
     widgets.cards(
         (title, value, f"likely {likely}" if likely else "")
         for title, value, likely in sentences.evidence(decision)
@@ -73,63 +62,23 @@ def _recommendation(study: Study, decision: Decision) -> None:
     widgets.caption(sentences.basis(decision))
 
 
-def _audit_line(study: Study, decision: Decision) -> None:
-    """The slow checks run behind the page, and only this line waits for them."""
-    session = current()
-    job = session.shared.job("audit", lambda job: study.audit(progress=job.progress), session.id)
-    running = not wait([job.future], 0.05).done
-
-    @st.fragment(run_every=1.5 if running else None)
-    def line() -> None:
-        if running and job.future.done():
-            st.rerun()
-        severity, sentence = verdict(study.audit(decision, refit=False))
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            ending = " Slower checks are still running." if running else ""
-            st.markdown(
-                f"{widgets.MARKS[severity]} {escape.markdown(sentence)}{ending}", width="content"
-            )
-            widgets.link("audit", "See the audit")
-
-    line()
-
-
 def _panel(study: Study, decision: Decision | None) -> None:
     """When the costs or limits are refused the panel stays, so they can be put right in it."""
     session = current()
-    if decision:
-        data = session.shared.answer(
-            ("panel", decision.settings), lambda: panel_data(study, decision)
-        )
-    else:
-        asked = structs.asdict(session.settings.costs)
-        harmless = {
-            name: HARMLESS[name] for name, value in asked.items() if not isinstance(value, str)
-        }
-        try:
-            data = panel_data(
-                study,
-                study.decide(
-                    DecisionSettings(
-                        structs.replace(session.settings.costs, **harmless),
-                        wording=session.settings.wording,
-                    )
-                ),
-            )
-        except InputError:
-            return
-        data["knobs"] = [
-            knob | {"value": asked[knob["name"]], "drawnAt": None} for knob in data["knobs"]
-        ]
-    live_panel(data, _released)
+    if decision is None:
+        return live_panel(knob_data(session.settings.costs), _released)
+    data = session.shared.answer(
+        ("panel", decision.settings),
+        lambda: panel_data(decision, thinned_curve(decision), study.calibration_for(decision)),
+    )
+    return live_panel(data, _released)
 
 
-def _released(message: dict[str, Any] | None) -> None:
+def _released(message: dict[str, Any]) -> None:
     session = current()
-    for name, value in (message or {}).get("costs", {}).items():
-        if isinstance(getattr(session.settings.costs, name, None), float):
-            session.set(f"question.costs.{name}", float(value))
-    if message and "threshold" in message:
+    for name in message["costs"].keys() & knobs_of(session.settings.costs).keys():
+        session.set(f"question.costs.{name}", float(message["costs"][name]))
+    if "threshold" in message:
         threshold = message["threshold"]
         session.set(
             "question.threshold", threshold if threshold in (None, "nobody") else float(threshold)

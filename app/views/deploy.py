@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import TypeAlias
 
 import streamlit as st
@@ -10,7 +11,7 @@ from cutline.app.charts.findings import evidence, timeline
 from cutline.app.panel import KNOB_TITLES
 from cutline.app.state.jobs import Job
 from cutline.app.state.session import current
-from cutline.app.views import controls, widgets
+from cutline.app.views import cautions, controls, files, widgets
 from cutline.app.views.audit import heading
 from cutline.core.decision.rule import RuleKind
 from cutline.core.deployment.batch import BatchSummary, apply_file, work_list
@@ -38,8 +39,8 @@ def show() -> None:
         key, policy = _policy()
     with right:
         st.markdown("**2. New cases**")
-        upload = st.file_uploader(
-            "A file with the same columns. The outcome is optional.", key="batch"
+        upload = files.kept_upload(
+            "A file with the same columns. The outcome is optional.", "batch"
         )
         questions = st.container()
     with top:
@@ -81,7 +82,7 @@ def _once(key: Hashable, work: Callable[[Job], Batch]) -> Batch | None:
 
 def _policy() -> tuple[object, Policy | None]:
     if widgets.sections(["From this study", "From a file"], "policy_source") == "From a file":
-        upload = st.file_uploader("A policy that Cutline exported", key="policy_file")
+        upload = files.kept_upload("A policy that Cutline exported", "policy")
         if upload is None:
             return None, None
         return upload.file_id, current().shared.answer(
@@ -94,24 +95,31 @@ def _policy() -> tuple[object, Policy | None]:
 def _exported(study: Study) -> tuple[object, Policy | None]:
     session = current()
     decision, rule = session.decision, next(iter(RULES))
+    cautions.placeholder_costs()
     if session.shared.answer(
         ("offers", decision.settings), lambda: bool(study.offered_expected_loss(decision))
     ):
-        rule = st.radio("Flag by", list(RULES), format_func=RULES.__getitem__, horizontal=True)
+        rule = session.rule
+        widgets.synced(
+            st.radio,
+            "Flag by",
+            "rule",
+            rule,
+            partial(setattr, session, "rule"),
+            options=list(RULES),
+            format_func=RULES.__getitem__,
+            horizontal=True,
+        )
     widgets.caption(sentences.assumptions(decision.settings, decision.rows))
+    cautions.audit_line(study, decision)
+    if rule == "threshold":
+        widgets.bullets(sentences.caveats(decision))
     if not decision.pays and rule == "threshold":
         st.warning("At these costs the model has not been shown to pay.")
     key = ("policy", decision.settings, rule)
     policy = widgets.in_background(key, lambda job: study.policy(decision, rule, job.progress))
     if policy:
-        st.download_button(
-            "Download the policy",
-            policy.to_bytes,
-            "cutline.policy",
-            "application/zip",
-            type="primary",
-            on_click="ignore",
-        )
+        files.download("Download the policy", policy.to_bytes, "cutline.policy", primary=True)
         st.code(
             "cutline apply cutline.policy new.csv --out scored.csv\ncutline monitor "
             "cutline.policy new.csv",
@@ -126,7 +134,12 @@ def _downloads(
 ) -> None:
     widgets.say(totals.summary)
     capacity = st.number_input(
-        "Longest work list", 0, value=None, placeholder="The policy's capacity"
+        "Longest work list",
+        0,
+        value=None,
+        placeholder="The policy's capacity",
+        key="longest",
+        persist_state="session",
     )
 
     def ranked() -> bytes:
@@ -135,17 +148,8 @@ def _downloads(
         return out.getvalue()
 
     with st.container(horizontal=True):
-        st.download_button(
-            "Download all rows, scored",
-            lambda: scored,
-            "scored.csv",
-            "text/csv",
-            type="primary",
-            on_click="ignore",
-        )
-        st.download_button(
-            "Download the ranked work list", ranked, "work-list.csv", "text/csv", on_click="ignore"
-        )
+        files.download("Download all rows, scored", lambda: scored, "scored.csv", primary=True)
+        files.download("Download the ranked work list", ranked, "work-list.csv")
     widgets.bullets(totals.notes)
 
 
@@ -177,10 +181,22 @@ def _retuning(policy: Policy, report: MonitorReport) -> None:
     before = manifest.average_costs
     with st.container(horizontal=True):
         start = 100 * (report.new_base_rate or manifest.expected.base_rate.value)
-        rate = st.number_input("Base rate (%)", value=round(start, 3), format="%g")
+        rate = st.number_input(
+            "Base rate (%)",
+            value=round(start, 3),
+            format="%g",
+            key=f"rate {start}",
+            persist_state="session",
+        )
         costs = type(before)(
             *(
-                st.number_input(KNOB_TITLES[name], value=float(getattr(before, name)), format="%g")
+                st.number_input(
+                    KNOB_TITLES[name],
+                    value=float(getattr(before, name)),
+                    format="%g",
+                    key=f"{name} {before}",
+                    persist_state="session",
+                )
                 for name in before.__struct_fields__
             )
         )

@@ -103,7 +103,7 @@ def _revealed(lesson: Lesson, shown: Shown) -> None:
             "Take the guided tour",
             type="primary",
             on_click=tour.start,
-            help="Opens the churn sample in place of the present table.",
+            help="Opens the churn sample. Your own table comes back when the tour ends.",
         )
     widgets.link(lesson.page, f"Check this on your own data: {lesson.page.title()}")
     with st.expander("The wrong way and the right way, in Python"):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import joblib
+import pandas as pd
 import streamlit as st
 from msgspec import structs
 from streamlit.delta_generator import DeltaGenerator
@@ -55,13 +56,16 @@ def show() -> None:
 def _strategies(
     study: Study, validator: CrossValidator, settings: DecisionSettings, top: DeltaGenerator
 ) -> None:
+    assert study.model
+    candidate = study.model.candidate
+    in_use = ModelSettings(candidate.name, candidate.strategy, study.model.sampling)
     with st.expander("What to compare"):
         models = st.multiselect(
             "Models",
             list(MODELS),
-            ["logistic"],
+            [in_use.model],
             format_func=lambda name: MODELS[name].title,
-            key="models",
+            key=f"models {in_use.model}",
             persist_state="session",
         )
         strategies = st.multiselect(
@@ -77,14 +81,20 @@ def _strategies(
                 "Rare rows per common row, after resampling",
                 0.01,
                 1.0,
-                1.0,
+                min(max(in_use.sampling.ratio, 0.01), 1.0),
                 0.1,
-                key="ratio",
+                key=f"ratio {in_use.sampling}",
                 persist_state="session",
             )
             neighbours = st.number_input(
-                "Neighbours", 1, 50, 5, key="neighbours", persist_state="session"
+                "Neighbours",
+                1,
+                50,
+                min(in_use.sampling.neighbours, 50),
+                key=f"neighbours {in_use.sampling}",
+                persist_state="session",
             )
+    models.sort(key=lambda name: name != in_use.model)  # The others are set against the first.
     sampling, planned = Sampling(ratio, neighbours), candidates.plan(models, strategies)
     skipped = {} if strategies else candidates.too_slow(validator, planned)
     seconds = (
@@ -119,7 +129,8 @@ def _strategies(
     if comparison:
         with top:
             widgets.answer(comparison.summary)
-        _results(comparison, sampling, validator)
+        widgets.caption(f"Decide uses {candidate.title}. Its row is marked below.")
+        _results(comparison, sampling, in_use, validator)
 
 
 def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator) -> None:
@@ -146,10 +157,15 @@ def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator)
             )
         )
     if comparison:
-        _results(comparison, Sampling(), None)
+        _results(comparison, Sampling(), ModelSettings(str(data.roles.score)), None)
 
 
-def _results(comparison: Comparison, sampling: Sampling, validator: CrossValidator | None) -> None:
+def _results(
+    comparison: Comparison,
+    sampling: Sampling,
+    in_use: ModelSettings,
+    validator: CrossValidator | None,
+) -> None:
     results, rate = comparison.results, comparison.base_rate
     resampled = [
         result for result in results if result.strategy != "none" and result.pr_auc is not None
@@ -187,7 +203,15 @@ def _results(comparison: Comparison, sampling: Sampling, validator: CrossValidat
             "threshold does the same with no resampling."
         )
     frame = comparison.to_frame()[list(COLUMNS)]
-    frame.insert(0, "use", [None if result.pr_auc is None else "Use" for result in results])
+    used = [
+        (result.model, result.strategy) == (in_use.model, in_use.strategy)
+        and (result.strategy == "none" or sampling == in_use.sampling)
+        for result in results
+    ]
+    frame.loc[used, "title"] += " (in use)"
+    frame.insert(
+        0, "use", pd.Series("Use", frame.index).mask(frame["pr_auc"].isna() | pd.Series(used), None)
+    )
     config = {
         name: st.column_config.NumberColumn(title, format=shape) if shape else title
         for name, (title, shape) in COLUMNS.items()

@@ -5,6 +5,7 @@ import streamlit as st
 from cutline.app.state import store
 from cutline.app.state.session import current
 
+SAMPLE = "churn"
 STOPS = [
     (
         "data",
@@ -39,13 +40,22 @@ STOPS = [
 
 
 def start() -> None:
-    current().open(store.sample("churn"))
+    st.session_state.setdefault("before_tour", current().work)
+    current().open(store.sample(SAMPLE))
     _go(0)
+
+
+def _end() -> None:
+    """Give back what was open, unless the visitor has opened something else since."""
+    st.session_state.pop("tour", None)
+    before = st.session_state.pop("before_tour", None)
+    if before and current().source.key == SAMPLE:
+        current().resume(before)
 
 
 def _go(stop: int) -> None:
     if stop == len(STOPS):
-        del st.session_state.tour
+        _end()
         return
     st.session_state.tour, st.session_state.go_to = stop, STOPS[stop][0]
     if stop == len(STOPS) - 1:

@@ -93,6 +93,22 @@ def sections(titles: Sequence[str], key: str) -> str:
     return str(chosen)
 
 
+def synced(
+    widget: Callable[..., Any],
+    label: str,
+    key: str,
+    shows: object,
+    on_change: Callable[[Any], None],
+    **options: Any,
+) -> None:
+    """A widget that shows a value which lives elsewhere, and hands back each change."""
+    key = f"{st.session_state.get('page')} {key}"
+    # Setting it needlessly would send it to the browser, over whatever was typed there meanwhile.
+    if key not in st.session_state or st.session_state[key] != shows:
+        st.session_state[key] = shows
+    widget(label, key=key, on_change=lambda: on_change(st.session_state[key]), **options)
+
+
 def bound(
     widget: Callable[..., Any],
     label: str,
@@ -103,18 +119,13 @@ def bound(
     stored: Callable[[Any], Any] = lambda value: value,
     **options: Any,
 ) -> None:
-    """A widget that shows and sets one of the session's choices, so no state lives in widgets.
+    """A widget for one of the session's choices. `place` tells two for one choice apart."""
+    session = current()
 
-    `place` tells two widgets for one choice apart.
-    """
-    key = f"{place}{path} {label}"
-    st.session_state[key] = shown(current().get(path))
-    widget(
-        label,
-        key=key,
-        on_change=lambda: current().set(path, stored(st.session_state[key])),
-        **options,
-    )
+    def change(value: object) -> None:
+        session.set(path, stored(value))
+
+    synced(widget, label, f"{place}{path} {label}", shown(session.get(path)), change, **options)
 
 
 def percent_input(
@@ -124,7 +135,9 @@ def percent_input(
         st.number_input,
         label,
         path,
-        shown=lambda share: None if share is None else min(max(100.0 * share, least), most),
+        shown=lambda share: (
+            None if share is None else min(max(round(100.0 * share, 9), least), most)
+        ),
         stored=lambda value: None if value is None else value / 100,
         min_value=least,
         max_value=most,

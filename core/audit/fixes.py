@@ -31,13 +31,11 @@ def fix_for(finding: Finding, roles: Roles) -> Fix | None:
     if finding.severity == "clear" or not (finding.columns or finding.check == "row_order"):
         return None
     name = finding.columns[0] if finding.columns else ROW_ORDER
-    others = tuple(kept for kept in roles.keep if kept != name)
     match finding.check, finding.handled:
         case (("target_leak" | "dominant_feature"), False) if not roles.score:
-            late = (*roles.known_late, name)
-            return Fix("Leave it out", structs.replace(roles, keep=others, known_late=late))
+            return Fix("Leave it out", roles.with_use("known_late", [name]))
         case "target_leak", True:
-            return Fix("Put it back", structs.replace(roles, keep=(*others, name)))
+            return Fix("Put it back", roles.with_use("keep", [name]))
         case "entities", False:
             return Fix("Split by this entity", structs.replace(roles, split="group", group=name))
         case (("time" | "row_order"), False):
@@ -58,4 +56,4 @@ def confirmed(finding: Finding, roles: Roles) -> Roles | None:
         or finding.check not in ("target_leak", "dominant_feature")
     ):
         return None
-    return structs.replace(roles, keep=(*roles.keep, *finding.columns))
+    return roles.with_use("keep", finding.columns)

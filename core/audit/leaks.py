@@ -146,6 +146,12 @@ def _telling_rows(
             return key_of(value)
         return f"'{column.iloc[int(np.argmax(values == value))]}'"
 
+    def roughly(value: float) -> str:
+        """The extreme is a single row's cell, and findings go into reports."""
+        if kind_of(column) == "date":
+            return str(np.datetime64(int(value // 1), "D").astype("datetime64[M]"))
+        return f"about {float(f'{value:.2g}'):,g}"
+
     blank = np.isnan(values)
     if blank.any():
         yield "certain", "is filled in", ~blank
@@ -159,5 +165,5 @@ def _telling_rows(
     negatives = sample[~labels & ~np.isnan(sample)]
     if kind_of(column) != "category" and len(negatives):
         high, low = negatives.max(), negatives.min()
-        yield "suspect", f"is above {shown(high)}", values > high
-        yield "suspect", f"is below {shown(low)}", values < low
+        yield "suspect", f"is above {roughly(high)}", values > high
+        yield "suspect", f"is below {roughly(low)}", values < low

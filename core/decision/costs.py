@@ -134,15 +134,20 @@ def cost_matrix(
     return matrix
 
 
-def restated(costs: AnyCosts, frame: pd.DataFrame, labels: Bools) -> AnyCosts:
-    """The costs in the other form, as nearly as that form can say them."""
-    average = CostMatrix.of(amounts_of(costs, frame)).averaged(labels)
+def restated(costs: AnyCosts, frame: pd.DataFrame, labels: Bools) -> tuple[AnyCosts, bool]:
+    """The nearest costs in the other form, and whether they are the same for every row."""
+    before = CostMatrix.of(amounts_of(costs, frame))
+    average = before.averaged(labels)
     fn, fp, tp = float(average.fn), float(average.fp), float(average.tp)
+    other: AnyCosts
     if isinstance(costs, ActionCosts):
-        return Costs(costs.miss, costs.act, costs.act if costs.works == 1 else round(tp, 6))
-    return ActionCosts(
-        costs.fn, costs.fp, float(np.clip(round(1 - (tp - fp) / fn, 6), 0, 1)) if fn else 1.0
-    )
+        other = Costs(costs.miss, costs.act, costs.act if costs.works == 1 else round(tp, 9))
+    else:
+        works = 1.0 if costs.tp == costs.fp or not fn else round(1 - (tp - fp) / fn, 12)
+        other = ActionCosts(costs.fn, costs.fp, min(max(works, 0.0), 1.0))
+    after = CostMatrix.of(amounts_of(other, frame))
+    cells = zip(before.if_event + before.if_not, after.if_event + after.if_not, strict=True)
+    return other, all(np.allclose(old, new, rtol=1e-9, atol=1e-9) for old, new in cells)
 
 
 def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> PerRow:
@@ -152,7 +157,9 @@ def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> PerRow:
                 f"The cost of {TITLES[name]} must be a finite number below 1e15, not {amount}."
             )
         if name == "works" and not 0 <= amount <= 1:
-            raise InputError(f"How often acting works must be between 0 and 1, not {amount:g}.")
+            raise InputError(
+                f"How often acting works must be from 0% to 100%, not {100 * amount:g}%."
+            )
         return float(amount)
     try:
         column = find_column([] if frame is None else frame.columns, amount)

@@ -32,7 +32,7 @@ class Limits:
             ("minimum precision", constraints.min_precision),
         ):
             if value is not None and not 0 <= value <= 1:
-                raise InputError(f"The {title} must be between 0 and 1, not {value:g}.")
+                raise InputError(f"The {title} must be from 0% to 100%, not {100 * value:g}%.")
         share = min(1.0 if share is None else share, 1.0 if count is None else count / cases)
         return cls(share, constraints.min_recall or 0.0, constraints.min_precision or 0.0)
 

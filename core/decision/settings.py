@@ -1,5 +1,6 @@
 """What the user asks: the costs, the limits, and the words to answer in."""
 
+from itertools import chain, count
 from typing import Literal, TypeAlias
 
 from msgspec import structs
@@ -126,3 +127,15 @@ class DecisionSettings(Settings, frozen=True):
 class Scenario(Settings, frozen=True):
     name: str
     question: DecisionSettings
+
+
+def pinned(
+    scenarios: tuple[Scenario, ...], name: str, settings: DecisionSettings
+) -> tuple[Scenario, ...]:
+    """With one more, under a name that no other has."""
+    taken = {scenario.name for scenario in scenarios}
+    if name:
+        names = chain([name], (f"{name} ({copy})" for copy in count(2)))
+    else:
+        names = chain(f"Scenario {place}" for place in count(len(scenarios) + 1))
+    return (*scenarios, Scenario(next(each for each in names if each not in taken), settings))

@@ -20,7 +20,7 @@ from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.layout import case_blocks, unique_names
 from cutline.core.tables.parsing import parse
 from cutline.core.tables.source import open_cells
-from cutline.core.tables.writing import write_csv
+from cutline.core.tables.writing import Writer, write_csv
 from cutline.core.words import counted, percent
 
 
@@ -84,8 +84,10 @@ def apply_file(
     out: BinaryIO,
     reading: Reading | None = None,
     progress: Progress = silent,
+    *,
+    writer: Writer = write_csv,
 ) -> BatchSummary:
-    """Write every row in its order as CSV, with score, risk and flagged added.
+    """Write every row in its order, with score, risk and flagged added.
 
     Args:
         policy: What decides the rows.
@@ -93,15 +95,14 @@ def apply_file(
         out: A binary stream to write to.
         reading: Answers to what the file leaves ambiguous.
         progress: Told after each block how far the work is.
+        writer: What writes the rows. By default, as CSV.
 
     Returns:
         How many rows were read and flagged, with notes on the reading.
     """
     totals = BatchSummary()
-    for number, (block, _) in enumerate(
-        _scored_blocks(policy, source, reading or Reading(), totals, progress)
-    ):
-        write_csv(block, out, header=number == 0)
+    scored = _scored_blocks(policy, source, reading or Reading(), totals, progress)
+    writer((block for block, _ in scored), out)
     return totals
 
 
@@ -112,8 +113,10 @@ def work_list(
     reading: Reading | None = None,
     progress: Progress = silent,
     capacity: int | None = None,
+    *,
+    writer: Writer = write_csv,
 ) -> BatchSummary:
-    """Write the flagged rows as CSV, most urgent first, and never split a tie.
+    """Write the flagged rows, most urgent first, and never split a tie.
 
     Args:
         policy: What decides the rows.
@@ -122,6 +125,7 @@ def work_list(
         reading: Answers to what the file leaves ambiguous.
         progress: Told after each block how far the work is.
         capacity: The most rows to list. By default, the policy's capacity.
+        writer: What writes the rows. By default, as CSV.
 
     Returns:
         How many rows were read, flagged and listed, with notes on the reading.
@@ -140,5 +144,5 @@ def work_list(
     if len(order) > capacity:
         order = order[priority[order] > priority[order[capacity]]]
     totals.listed = len(order)
-    write_csv(pa.concat_tables(blocks).take(order), out, header=True)
+    writer([pa.concat_tables(blocks).take(order)], out)
     return totals

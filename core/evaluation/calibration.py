@@ -17,6 +17,9 @@ from cutline.core.stats.curve import UNWEIGHTED, shift_odds
 from cutline.core.stats.intervals import Estimate, Z, design_effect, weighted_wilson
 from cutline.core.words import percent
 
+# A smaller relative gap would vanish when both figures are rounded for a sentence.
+NOTICEABLE = 0.12
+
 
 @dataclass(frozen=True)
 class Diagnosis:
@@ -69,7 +72,7 @@ class Calibration:
     def diagnoses(self) -> dict[str, Diagnosis]:
         return {method: self._diagnosed(method) for method in self.held_out}
 
-    @property
+    @cached_property
     def summary(self) -> str:
         predictions, title = self.predictions, METHODS[self.recommended][0].lower()
         if not predictions.in_unit_range:
@@ -86,11 +89,23 @@ class Calibration:
                 f"The scores can be read as risks: {average}, and no correction does better "
                 "beyond noise."
             )
+        applied = f"Cutline shows risks after this correction: {title}."
+        is_off = abs(mean / predictions.base_rate - 1) > NOTICEABLE
+        if not (fault := average if is_off else self._worst_bin()):
+            return f"The scores are close to risks: {average}. {applied}"
         where = "" if predictions.class_weights == UNWEIGHTED else " at your base rate"
-        return (
-            f"Do not read the scores as risks{where}: {average}. Cutline shows risks after this "
-            f"correction: {title}."
-        )
+        return f"Do not read the scores as risks{where}: {fault}. {applied}"
+
+    def _worst_bin(self) -> str | None:
+        """Scores can be right on average and still too bold, or too timid, along the way."""
+        bins = self.reliability("raw")
+        stated, real = bins["risk"], bins["value"]
+        gaps = (stated - real).abs()
+        is_off = ~stated.between(bins["low"], bins["high"]) & (gaps > NOTICEABLE * stated)
+        if not is_off.any():
+            return None
+        worst = int(gaps.where(is_off, 0).argmax())
+        return f"where they say {percent(stated[worst])}, {percent(real[worst])} of cases are real"
 
     def reliability(self, method: str) -> pd.DataFrame:
         judged, risk = self._judged(method)

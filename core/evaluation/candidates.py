@@ -84,7 +84,6 @@ def compare_models(
                 contender = Contender.of(result.title, replace(template, scores=fit.scores))
                 result = replace(
                     result,
-                    verdict="baseline" if candidate.gives_probabilities else "unclear",
                     rows_added=fit.rows_added,
                     rows_removed=fit.rows_removed,
                     seconds=fit.seconds,
@@ -108,7 +107,7 @@ def compare_scores(
     )
     results = [
         measured(
-            Result(each.title, "none", each.title, "baseline" if each is first else "unclear"),
+            Result(each.title, "none", each.title, "unavailable"),
             each,
             None if each is first else first,
             len(others),

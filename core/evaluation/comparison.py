@@ -56,7 +56,9 @@ class Comparison:
 
     @property
     def winner(self) -> Result | None:
-        better = [result for result in self.results if result.verdict == "better"]
+        """The best of those that are better beyond noise, unless the first row still beats it."""
+        first = self.results[0].pr_auc or 0
+        better = [r for r in self.results if r.verdict == "better" and (r.pr_auc or 0) > first]
         return max(better, key=lambda result: result.pr_auc or 0, default=None)
 
     @property
@@ -71,6 +73,11 @@ class Comparison:
             return f"No other score beats {self.results[0].title} beyond noise ({tried} tried)."
         if not tried:
             return "There is nothing to set against doing nothing."
+        if len({result.model for result in self.results}) > 1:
+            return (
+                f"Nothing beats {self.results[0].title} with no resampling beyond noise ({tried} "
+                "tried). Keep it, and move the threshold."
+            )
         return (
             f"Nothing beats doing nothing beyond noise ({tried} tried). Leave the data alone and "
             "move the threshold."
@@ -113,22 +120,18 @@ def measured(
     tried: int,
     settings: DecisionSettings | None,
 ) -> Result:
-    """Fill in a result's figures. A baseline keeps its verdict even when set against another."""
+    """Fill in a result's figures and its verdict. With no incumbent it is a baseline."""
     predictions, groups = contender.predictions, contender.predictions.groups
     result = replace(
         result,
+        verdict="baseline",
         pr_auc=contender.area.value,
         pr_auc_interval=contender.area.estimate(groups),
         roc_auc=roc_auc(predictions.curve),
     )
     if incumbent:
         verdict, gap = judge(contender.area, incumbent.area, groups, tried)
-        result = replace(result, difference=gap, against=incumbent.title)
-        if result.verdict != "baseline":
-            result = replace(result, verdict=verdict)
-        elif verdict != "unclear":
-            note = f"{verdict.capitalize()} than {incumbent.title} beyond noise."
-            result = replace(result, note=note)
+        result = replace(result, verdict=verdict, difference=gap, against=incumbent.title)
     if predictions.in_unit_range:
         result = _as_probabilities(result, predictions, incumbent)
     if settings is None:

@@ -1,6 +1,8 @@
 """Run tasks here, on every core, or on a Dask cluster."""
 
+import os
 import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -66,12 +68,24 @@ def run(
     else:
         try:
             with _processes:
-                yield from joblib.Parallel(**options)(calls)
+                parent = {"initializer": _end_with, "initargs": (os.getpid(),)}
+                yield from joblib.Parallel(**options, **parent)(calls)
         except BrokenExecutor as error:
             raise InputError(
                 "A worker process died while fitting, most likely for lack of memory. Finished "
                 "results are cached."
             ) from error
+
+
+def _end_with(parent: int) -> None:
+    """Run in each worker, which would otherwise go on fitting after its parent was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @cache

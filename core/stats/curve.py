@@ -205,7 +205,9 @@ def class_weights(rate: float, base_rate: float | None) -> ClassWeights:
     if base_rate is None:
         return UNWEIGHTED
     if not 0 < base_rate < 1:
-        raise InputError(f"The base rate must be above 0 and below 1, not {base_rate:g}.")
+        raise InputError(
+            f"The base rate must be above 0% and below 100%, not {100 * base_rate:g}%."
+        )
     return base_rate / rate, (1 - base_rate) / (1 - rate)
 
 

@@ -1,5 +1,6 @@
 """Read cells by a schema. Nothing is guessed here, so no cell's value depends on another's."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -86,6 +87,11 @@ def _with_losses(
         f"'{lost[0].as_py()[:30]}', read as blank."
     )
     return _ParsedColumn(values, [*notes, note], len(odd))
+
+
+def without_cells(note: str) -> str:
+    """The note less the cell that it quotes, for readers who are not to see the data."""
+    return re.sub(r", such as '.*',(?= read as blank\.$)", "", note, flags=re.DOTALL)
 
 
 def _categories(column: pa.Array, schema: ColumnSchema) -> _ParsedColumn:

@@ -1,30 +1,46 @@
-"""Write CSV that a spreadsheet will show, and never run."""
+"""Write tables as CSV, TSV, Parquet or Excel. A spreadsheet will show their text, never run it."""
 
 import io
-from typing import BinaryIO
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
+from typing import BinaryIO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from cutline.core.errors import InputError
 from cutline.core.tables.numbers import plain
 from cutline.core.tables.table import frame_cells
 
+Writer: TypeAlias = Callable[[Iterable[pa.Table], BinaryIO], None]
+
+EXCEL_ROWS = 1_048_575
+EXCEL_CHARACTERS = 32_767
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _SIGNED_NUMBER = r"^\s*[+-]?(\p{Sc}?[\d.,' ]*([eE][+-]?\d+)?[%\p{Sc}]?|inf)\s*$"
+# Leading zeros and long digit strings are codes, and 1.234 may be a thousand. Those stay text.
+_SAFE_NUMBER = r"^-?(0|[1-9]\d{0,14}|0\.\d+|[1-9]\d{0,14}\.(\d\d?|\d{4,})|[1-9]\d{3,14}\.\d{3})$"
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    return pa.array(
+        [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
+    )
+
+
+def _is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
 def _defused(column: pa.Array) -> pa.Array:
     """An apostrophe makes a spreadsheet read a formula as text. Signed numbers stay as they are."""
     if pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type):
-        column = pa.array(
-            [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
-        )
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
-        return column
+        column = _as_text(column)
     # Most columns are plain numbers, which a cast confirms far faster than a pattern.
-    if plain(column) is not None:
+    if not _is_text(column) or plain(column) is not None:
         return column
     risky = pc.and_not(
         pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _SIGNED_NUMBER)
@@ -34,21 +50,71 @@ def _defused(column: pa.Array) -> pa.Array:
     return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
-def write_csv(block: pa.Table, stream: BinaryIO, *, header: bool) -> None:
-    names = _defused(pa.array(block.column_names, pa.string())).to_pylist()
-    block = pa.table([_defused(column.combine_chunks()) for column in block.columns], names=names)
-    buffer = pa.BufferOutputStream()
-    try:
-        pyarrow.csv.write_csv(
-            block, buffer, pyarrow.csv.WriteOptions(include_header=header, quoting_style="none")
+def write_csv(blocks: Iterable[pa.Table], stream: BinaryIO, separator: str = ",") -> None:
+    for number, block in enumerate(blocks):
+        names = _defused(pa.array(block.column_names, pa.string())).to_pylist()
+        safe = pa.table(
+            [_defused(column.combine_chunks()) for column in block.columns], names=names
         )
-    except pa.ArrowInvalid:  # Arrow quotes all text or none, and some cell here needs it.
+        options = partial(pyarrow.csv.WriteOptions, include_header=number == 0, delimiter=separator)
         buffer = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(block, buffer, pyarrow.csv.WriteOptions(include_header=header))
-    stream.write(buffer.getvalue())
+        try:
+            pyarrow.csv.write_csv(safe, buffer, options(quoting_style="none"))
+        except pa.ArrowInvalid:  # Arrow quotes all text or none, and some cell here needs it.
+            buffer = pa.BufferOutputStream()
+            pyarrow.csv.write_csv(safe, buffer, options())
+        stream.write(buffer.getvalue())
+
+
+def write_parquet(blocks: Iterable[pa.Table], stream: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    first = next(blocks := iter(blocks))
+    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+        for block in chain([first], blocks):
+            writer.write_table(block)
+
+
+def write_excel(blocks: Iterable[pa.Table], stream: BinaryIO) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(stream, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet, written = book.add_worksheet(), 0
+        # Left to itself, the library would turn some text into formulas and links.
+        sheet.add_write_handler(str, lambda on, row, at, text, *_: on.write_string(row, at, text))
+        for block in blocks:
+            if written + len(block) > EXCEL_ROWS:
+                raise InputError(f"An Excel sheet holds {EXCEL_ROWS:,} rows. Write CSV or Parquet.")
+            if not written:
+                sheet.write_row(0, 0, block.column_names)
+            for row in zip(*map(_excel_cells, block.column_names, block.columns), strict=True):
+                sheet.write_row(written := written + 1, 0, row)
+
+
+def _excel_cells(name: str, cells: pa.ChunkedArray) -> list[object]:
+    column = cells.combine_chunks()
+    if pa.types.is_floating(column.type) or pa.types.is_boolean(column.type):
+        return list(column.to_pylist())
+    column = column if _is_text(column) else _as_text(column)
+    if (pc.max(pc.utf8_length(column)).as_py() or 0) > EXCEL_CHARACTERS:
+        raise InputError(f"A cell of '{name}' is too long for Excel. Write CSV or Parquet.")
+    is_number = pc.match_substring_regex(column, _SAFE_NUMBER).to_pylist()
+    texts = column.to_pylist()
+    return [
+        (float(text) if number else text or None)
+        for text, number in zip(texts, is_number, strict=True)
+    ]
+
+
+WRITERS: dict[str, Writer] = {
+    ".csv": write_csv,
+    ".tsv": partial(write_csv, separator="\t"),
+    ".parquet": write_parquet,
+    ".xlsx": write_excel,
+}
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     stream = io.BytesIO()
-    write_csv(frame_cells(frame, []), stream, header=True)
+    write_csv([frame_cells(frame, [])], stream)
     return stream.getvalue()

@@ -37,6 +37,15 @@ def row_notes(data: Dataset, scored_rows: int) -> list[str]:
     return notes
 
 
+def unkept_notes(data: Dataset) -> list[str]:
+    """The columns that were asked for, and are left out all the same."""
+    return [
+        f"'{name}' is left out although you asked to use it: {data.excluded[name]}."
+        for name in data.roles.keep
+        if name in data.excluded
+    ]
+
+
 def use_of(data: Dataset, column: str) -> str:
     if column in (data.target, data.roles.score):
         return "the outcome" if column == data.target else "the score"

@@ -6,6 +6,7 @@ from cutline.core.decision.settings import ActionCosts, Amount, DecisionSettings
 from cutline.core.stats.intervals import Estimate
 from cutline.core.words import percent
 
+PLACEHOLDER_WARNING = "These costs are placeholders. Enter your own before you use any figure."
 BASELINES = {"flag_nobody": "doing nothing", "flag_everyone": "acting on everyone"}
 
 
@@ -112,7 +113,7 @@ def caveats(decision: Decision) -> list[str]:
             "would have come to instead."
         )
     if broken := decision.broken_limits:
-        notes.append(f"This threshold breaks the {' and the '.join(broken)}.")
+        notes.append(f"This threshold {breach(broken)}.")
     if not decision.baseline_meets_limits:
         notes.append(
             f"No option without a model meets the limits; {BASELINES[decision.baseline]} is shown "
@@ -155,22 +156,27 @@ def basis(decision: Decision) -> str:
     )
 
 
+def breach(broken: list[str]) -> str:
+    return f"breaks the {' and the '.join(broken)}"
+
+
 def alternatives(decision: Decision) -> list[tuple[str, str]]:
-    """What each option costs, and how that cost was found."""
+    """What each option costs, and how that cost was found. Those outside the limits say so."""
+    curve, here = decision.predictions.curve, decision.index
     options = [
-        ("Doing nothing", decision.baselines["flag_nobody"]),
-        ("Acting on everyone", decision.baselines["flag_everyone"]),
+        ("Doing nothing", decision.baselines["flag_nobody"], 0),
+        ("Acting on everyone", decision.baselines["flag_everyone"], curve.last),
     ]
     if half := decision.at_half:
-        options.append(("The usual threshold of 0.5", half.cost))
-    if not decision.fixed:
-        options.append(
-            ("This threshold, on the rows that chose it (optimistic)", decision.at_threshold.cost)
-        )
-    options.append(
-        (
-            "Your threshold" if decision.fixed else "This threshold, honest estimate",
-            decision.honest_cost.value,
-        )
-    )
-    return [(title, money(decision, cost)) for title, cost in options]
+        options.append(("The usual threshold of 0.5", half.cost, curve.index(0.5)))
+    if decision.fixed:
+        options.append(("Your threshold", decision.honest_cost.value, here))
+    else:
+        hindsight = "This threshold, on the rows that chose it (optimistic)"
+        options.append((hindsight, decision.at_threshold.cost, here))
+        options.append(("This threshold, honest estimate", decision.honest_cost.value, here))
+    rows = []
+    for title, cost, index in options:
+        broken = decision.limits.broken(curve, index)
+        rows.append((f"{title}: {breach(broken)}" if broken else title, money(decision, cost)))
+    return rows

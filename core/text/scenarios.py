@@ -4,32 +4,37 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cutline.core.dataset.predictions import Predictions
-from cutline.core.decision.decision import decide
+from cutline.core.decision.decision import Decision, decide
 from cutline.core.decision.settings import Scenario
 from cutline.core.errors import InputError
 from cutline.core.text import decision as sentences
 
 
-def side_by_side(predictions: Predictions, scenarios: Sequence[Scenario]) -> pd.DataFrame:
-    """As text, worked out afresh on today's scores."""
+def side_by_side(present: Decision, scenarios: Sequence[Scenario]) -> pd.DataFrame:
+    """As text, worked out afresh on the present scores, and held to the present limits too."""
     rows = []
     for scenario in scenarios:
-        row = {"Scenario": scenario.name}
         try:
-            decision = decide(predictions, scenario.question)
+            row = _figures(decide(present.predictions, scenario.question), present)
         except InputError as error:
-            row["Rule"] = str(error)
-        else:
-            row["Assumes"] = sentences.assumptions(scenario.question, decision.rows)
-            row["Rule"] = sentences.rule(decision)
-            row |= {
-                title: f"{value} ({likely})" if likely else value
-                for title, value, likely in sentences.evidence(decision)
-            }
-            row["Figures are"] = (
-                f"{'counted' if decision.fixed else 'honest estimates'} "
-                f"{scenario.question.wording.span(decision.rows)}"
-            )
-        rows.append(row)
+            row = {"Rule": str(error)}
+        rows.append({"Scenario": scenario.name, **row})
     return pd.DataFrame(rows).fillna("")
+
+
+def _figures(decision: Decision, present: Decision) -> dict[str, str]:
+    rule, settings = sentences.rule(decision), decision.settings
+    if own := decision.broken_limits:
+        rule += f". It {sentences.breach(own)} that it assumes"
+    elif now := present.limits.broken(present.predictions.curve, decision.index):
+        rule += f". It {sentences.breach(now)} that you have now"
+    basis = "counted" if decision.fixed else "honest estimates"
+    return {
+        "Assumes": sentences.assumptions(settings, decision.rows),
+        "Rule": rule,
+        **{
+            title: f"{value} ({likely})" if likely else value
+            for title, value, likely in sentences.evidence(decision)
+        },
+        "Figures are": f"{basis} {settings.wording.span(decision.rows)}",
+    }

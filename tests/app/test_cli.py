@@ -100,7 +100,7 @@ def test_compare_reproduces_resampling_against_nothing(run, tmp_path):
         ("", COSTS, "The file is empty."),
         (None, ["--cost-fn", "10"], "Give the costs"),
         (None, [*COSTS, "--model", "magic"], "invalid choice"),
-        (None, [*COSTS, "--min-recall", "7"], "between 0 and 1"),
+        (None, [*COSTS, "--min-recall", "7"], "from 0% to 100%, not 700%"),
         (None, [*COSTS, "--threshold", "nan"], "finite number"),
         (None, [*COSTS, "--split", "time"], "holds the time. Try --time"),
         (None, [*COSTS, "--target", "kind"], "against the rest. Try --positive"),
@@ -123,7 +123,7 @@ def test_bad_input_gets_one_plain_line_and_exit_2(run, file, content, options, m
 def test_every_command_works_end_to_end(run, file, tmp_path, form):
     policy, scored, data = tmp_path / "p.policy", tmp_path / "scored.csv", [file, "--target", "y"]
     asked = ["--cost-fn", "amount", "--cost-act", 40, "--works", "80%", "--max-flagged", 150]
-    StudyStore("me").save(
+    StudyStore("me").add(
         SavedStudy("Mine", read_table(file), Choices(DecisionSettings(Costs(9, 1))))
     )
     outputs = [

@@ -75,7 +75,7 @@ def test_metrics_and_calibration_follow_the_base_rate(open_page):
         assert precision == pytest.approx(point.tp / point.flagged, abs=0.005)
         assert matrix["Flagged"].tolist() == [f"{point.tp} caught", f"{point.fp} false alarms"]
         calibration = open_page("calibration", bank, settings)
-        assert f"where {'2' if base_rate else '12'}% of cases are real" in headline(calibration)
+        assert ("where 2% of cases are real" in headline(calibration)) == bool(base_rate)
 
 
 def test_data_shows_how_each_column_was_read(open_page):

@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from cutline.app.server import access
+from cutline.app.server import access, token
 from cutline.app.state import store
 from cutline.app.state.jobs import Cancelled, Queue
 from cutline.core import InputError
 from cutline.core.settings import ModelSettings, Roles
 from cutline.core.tables.table import read_table
-from support import serving, table
+from support import CUTLINE, eventually, free_port, running, serving, table
 
 WEBSOCKET = {
     "Connection": "Upgrade",
@@ -43,6 +43,17 @@ def test_by_default_only_localhost_is_served():
         )
 
 
+def test_the_browser_is_opened_once_the_server_listens(tmp_path):
+    (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
+    browser.chmod(0o700)
+    command = [CUTLINE, "--port", str(port := free_port())]
+    with running(command, port, env=os.environ | {"BROWSER": str(browser)}):
+        assert eventually(
+            lambda: (tmp_path / "opened").exists() and (tmp_path / "opened").read_text()
+        )
+    assert (tmp_path / "opened").read_text() == f"http://localhost:{port}\n"
+
+
 def test_a_token_guards_every_route():
     with serving(env=os.environ | {"CUTLINE_TOKEN": "open sesame"}) as server:
         for path in ("/", "/data", "/media/x.csv", "/_stcore/metrics", "/_stcore/upload_file/a/b"):
@@ -62,14 +73,14 @@ def test_beyond_loopback_a_token_is_made_and_printed(monkeypatch, capsys):
     from cutline.app.cli import main
     from cutline.app.server import launch
 
-    for name in (access.TOKEN_VARIABLE, access.HOST_VARIABLE):
+    for name in (token.TOKEN_VARIABLE, access.HOST_VARIABLE):
         monkeypatch.setenv(name, "")
     monkeypatch.setattr(launch, "_free_port", lambda host, port: 8501)
     monkeypatch.setattr(cli, "main", lambda *_, **__: None)
     monkeypatch.setattr(launch.logging, "captureWarnings", lambda _: None)
-    main(["serve", "--host", "0.0.0.0"])
-    assert len(access.shared_token()) >= 32
-    assert access.shared_token() in capsys.readouterr().err
+    main(["serve", "--host", "0.0.0.0", "--no-browser"])
+    assert len(token.shared_token()) >= 32
+    assert token.shared_token() in capsys.readouterr().err
 
 
 def test_the_same_job_runs_once_and_stops_only_when_everyone_has_left():

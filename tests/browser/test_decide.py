@@ -1,13 +1,15 @@
 """The live panel, in the app and in the report."""
 
+import json
 import re
 
 import numpy as np
 import pytest
 from msgspec import structs
 
-from cutline.app.report import render_report
+from cutline.app import panel
 from cutline.core import ActionCosts, Constraints, Costs, Study
+from cutline.core.decision.thinned import thinned_curve
 from cutline.core.text.decision import BASELINES
 from cutline.data import SAMPLES
 from support import (
@@ -50,7 +52,7 @@ def drag(page, selector, stops):
     page.mouse.up()
 
 
-def follows_the_hand(page, study):
+def follows_the_hand(page, study, *, in_steps=False):
     seen = []
     for selector in (".chart", ".position"):
         for _ in drag(page, selector, (0.25, 0.4, 0.8)):
@@ -63,7 +65,12 @@ def follows_the_hand(page, study):
     for _ in drag(page, "[data-knob=miss]", (0.55, 0.4, 0.7)):
         miss = float(page.locator("[data-field=miss]").input_value())
         seen.append(shown(page))
-        assert seen[-1] == figures(study.decide(ActionCosts(miss, 50)))
+        best = study.decide(ActionCosts(miss, 50))
+        if in_steps:
+            assert seen[-1][-1] <= 1.03 * best.at_threshold.cost
+            threshold = float(page.locator(".threshold").input_value())
+            best = study.decide(ActionCosts(miss, 50), threshold=threshold)
+        assert seen[-1] == figures(best)
     assert len({tuple(each) for each in seen}) >= 7
     return miss
 
@@ -91,7 +98,12 @@ def test_the_panel_follows_the_hand_and_equals_the_core(server, open_page):
 def test_the_panel_chooses_as_python_does_even_among_ties(costs, options, open_page, tmp_path):
     labels, scores = scored(rows=400)
     study, random = Study.from_scores(labels, scores.round(2)), np.random.default_rng(0)
-    (path := tmp_path / "r.html").write_text(render_report(study, study.decide(costs, **options)))
+    first = study.decide(costs, **options)
+    data = json.dumps(panel.panel_data(first, thinned_curve(first), study.calibration_for(first)))
+    script = f"{panel.JS} mount({{ parentElement: document, data: {data} }});"
+    (path := tmp_path / "panel.html").write_text(
+        f'<style>{panel.CSS}</style>{panel.HTML}<script type="module">{script}</script>'
+    )
     page = open_page(path.as_uri(), app=False)
     for miss, alarm, extra in random.integers([1, 1, 0], [12, 4, 3], (25, 3)).tolist():
         if isinstance(costs, Costs):
@@ -118,7 +130,8 @@ def test_the_report_has_the_same_panel_offline(server, open_page, tmp_path):
     report = open_page(path.as_uri(), app=False, offline=True)
     assert report.locator("h1").inner_text() == headline(page)
     report.locator(".panel").scroll_into_view_if_needed()
-    follows_the_hand(report, Study(CHURN.path))
+    assert shown(report) == shown(page)
+    follows_the_hand(report, Study(CHURN.path), in_steps=True)
 
 
 def test_the_keyboard_a_reload_and_a_page_switch(server, open_page):

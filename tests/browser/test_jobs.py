@@ -18,14 +18,9 @@ from support import (
     table,
     text_of,
     upload,
+    uploaded,
     visit,
 )
-
-
-def uploaded(server, open_page, path):
-    page = open_page(f"{server.url}/data")
-    upload(page, path)
-    return page
 
 
 def test_bank_from_upload_to_a_moved_cost_and_every_page(server, open_page):

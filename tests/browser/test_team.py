@@ -1,6 +1,9 @@
 """Several people on one server."""
 
 import json
+import os
+import shutil
+import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -18,11 +21,13 @@ from support import (
     enter,
     free_port,
     headline,
+    running,
     section,
     serving,
     settle,
     table,
     text_of,
+    unavailable,
     upload,
     visit,
 )
@@ -56,7 +61,7 @@ def test_a_saved_study_is_shared_by_link_and_survives_a_restart(open_page, tmp_p
         analyst = open_page(f"{server.url}/data", context=analyst.context)
         section(analyst, "Saved studies")
         analyst.get_by_test_id("stPopoverButton").click()
-        click(analyst, "Delete it for good")
+        click(analyst, "Delete this study")
         assert "no saved study at this link" in text_of(open_page(link))
 
 
@@ -98,6 +103,59 @@ def test_text_from_a_file_stays_text_everywhere(server, open_page, tmp_path):
     assert HOSTILE[2] in report.inner_text("body")
 
 
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log stderr;
+events {}
+http {
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    server {
+        listen 127.0.0.1:%(port)d ssl; listen 127.0.0.1:%(plain)d;
+        ssl_certificate cert.pem; ssl_certificate_key key.pem;
+        location / {
+            proxy_pass %(behind)s; proxy_bind 127.0.0.2; proxy_http_version 1.1;
+            proxy_set_header Host $http_host; proxy_set_header X-Forwarded-Proto $scheme;
+            proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection upgrade;
+        }
+    }
+}
+"""
+
+
+def test_a_shared_link_through_a_tls_proxy_on_another_address(open_page, tmp_path):
+    nginx = shutil.which("nginx") or unavailable("nginx is not on PATH")
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
+    subprocess.run(["openssl", *request.split()], cwd=tmp_path, check=True, capture_output=True)
+    table().to_csv(tmp_path / "mine.csv", index=False)
+
+    def signed_in(url):
+        page = open_page(url, app=False, ignore_https_errors=True)
+        page.get_by_label("Access token").fill("secret")
+        page.get_by_role("button", name="Sign in").click()
+        settle(page, 900)
+        return page
+
+    with serving(env=os.environ | {"CUTLINE_TOKEN": "secret"}) as server:
+        ports = {"port": free_port(), "plain": free_port()}
+        (tmp_path / "nginx.conf").write_text(NGINX % (ports | {"behind": server.url}))
+        with running([nginx, "-p", tmp_path, "-c", "nginx.conf"], ports["plain"]):
+            analyst = signed_in(f"https://127.0.0.1:{ports['port']}/data")
+            upload(analyst, tmp_path / "mine.csv")
+            section(analyst, "Saved studies")
+            click(analyst, "Save")
+            manager = signed_in(link := analyst.get_by_test_id("stCode").inner_text().strip())
+            assert link.startswith("https://")
+            assert "mine.csv" in text_of(manager)
+            cookies = {cookie["name"]: cookie for cookie in manager.context.cookies()}
+            assert [name for name, cookie in cookies.items() if not cookie["secure"]] == []
+            assert cookies["cutline_pass"]["expires"] < time.time() + 13 * 3600
+            manager.get_by_role("link", name="Sign out").click()
+            manager.get_by_label("Access token").wait_for()
+            manager.context.add_cookies([cookies["cutline_pass"]])
+            assert manager.goto(link).status == 401
+
+
 class Provider(BaseHTTPRequestHandler):
     """The least that an OIDC provider can be. It signs everyone in; the code carries the nonce."""
 
@@ -137,7 +195,7 @@ class Provider(BaseHTTPRequestHandler):
         self.reply({"access_token": "a", "token_type": "Bearer", "id_token": token})
 
 
-def test_oidc_sign_in_guards_the_pages_and_the_downloads(browser, tmp_path):
+def test_oidc_sign_in_guards_the_pages_and_keeps_the_link(browser, tmp_path):
     provider, port = ThreadingHTTPServer(("127.0.0.1", 0), Provider), free_port()
     threading.Thread(target=provider.serve_forever, daemon=True).start()
     (tmp_path / ".streamlit").mkdir()
@@ -148,13 +206,17 @@ def test_oidc_sign_in_guards_the_pages_and_the_downloads(browser, tmp_path):
     )
     with serving(port=port, cwd=tmp_path) as server, browser.new_context() as context:
         page = context.new_page()
-        page.goto(server.url)
+        page.goto(f"{server.url}/metrics?data=screening")
         settle(page)
         assert "saves about" not in text_of(page)
         assert context.request.get(f"{server.url}/media/anything.csv").status == 401
         page.get_by_role("button", name="Sign in").click()
-        page.get_by_text("saves about").first.wait_for()
-        settle(page)
+        page.get_by_text("PR-AUC is").first.wait_for()
+        visit(page, "Decide")
+        assert "synthetic_screening.csv" in text_of(page)
         section(page, "Report and share")
         assert "threshold" in download(page, "Every threshold as CSV").read_text()
+        page.get_by_role("button", name="Sign out").click()
+        page.get_by_role("button", name="Sign in").wait_for()
+        assert context.request.get(f"{server.url}/media/anything.csv").status == 401
     provider.shutdown()

@@ -2,15 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmarks.simulations import honest_run, structured_run
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec import structs
 from sklearn.metrics import precision_score, recall_score
 
 from cutline.core import ActionCosts, Constraints, Costs, Curve, InputError, Study, Wording
 from cutline.core.decision import what_if
-from cutline.core.decision.settings import DecisionSettings
+from cutline.core.decision.costs import restated
+from cutline.core.decision.settings import DecisionSettings, Scenario
 from cutline.core.decision.what_if import near_best, price_of_limits
 from cutline.core.lessons.thresholds import _curves
 from cutline.core.stats.intervals import standard_error
 from cutline.core.text import decision as sentences
+from cutline.core.text.scenarios import side_by_side
 from cutline.data import SAMPLES
 from support import public, scored, table
 
@@ -185,13 +190,55 @@ def test_the_standard_error_matches_a_bootstrap_over_groups():
         (Costs("kind", 1), "must hold numbers"),
         (Costs(5, 1, tp=9), r"A miss \(5\) costs less than a catch \(9\)"),
         (Costs(5, 1, tn=2), "less than a correct pass"),
-        (ActionCosts(5, 1, works=3), "between 0 and 1"),
+        (ActionCosts(5, 1, works=3), "from 0% to 100%, not 300%"),
     ],
 )
 def test_unusable_costs_say_what_is_wrong(costs, message):
     frame = table().assign(gappy=pd.Series(np.ones(600)).mask(lambda s: s.index == 3))
     with pytest.raises(InputError, match=message):
         Study(frame, target="y", score="x0").decide(costs)
+
+
+@given(
+    st.sampled_from([Costs, ActionCosts]),
+    st.lists(st.sampled_from([0.0, 50.0, 600.0, -200.0, "amount"]), min_size=4, max_size=4),
+    st.sampled_from([0.0, 0.33, 1.0]),
+)
+def test_costs_are_called_the_same_in_the_other_form_only_if_they_are(form, amounts, works):
+    frame, labels = table(), (table().y == "yes").to_numpy()
+    costs = Costs(*amounts) if form is Costs else ActionCosts(*amounts[:2], works)
+
+    def cells(given):
+        x = [frame[each] if isinstance(each, str) else each for each in structs.astuple(given)]
+        x = x if isinstance(given, Costs) else [x[0], x[1], x[1] + (1 - x[2]) * x[0], 0]
+        return np.array([np.broadcast_to(each, 600) for each in x])
+
+    other, is_same = restated(costs, frame, labels)
+    assert type(other) is not form
+    assert is_same == np.allclose(cells(costs), cells(other))
+    assert is_same or form is Costs or (works < 1 and "amount" in amounts[:2])
+
+
+def test_options_and_scenarios_outside_the_limits_say_so(study):
+    decision = study.decide(Costs(20, 1), Constraints(max_flagged=100))
+    titles = [title for title, _ in sentences.alternatives(decision)]
+    assert decision.at_half.flagged > 100
+    assert [title.endswith(": breaks the capacity") for title in titles] == [
+        False,
+        True,
+        True,
+        False,
+        False,
+    ]
+    scenarios = [
+        Scenario("free", DecisionSettings(Costs(20, 1))),
+        Scenario("by hand", DecisionSettings(Costs(20, 1), Constraints(100), 0.05)),
+        Scenario("now", decision.settings),
+    ]
+    free, by_hand, now = side_by_side(decision, scenarios)["Rule"]
+    assert free.endswith("breaks the capacity that you have now")
+    assert by_hand.endswith("breaks the capacity that it assumes")
+    assert "breaks" not in now
 
 
 def test_flagging_everyone_is_never_said_to_lose_against_itself():

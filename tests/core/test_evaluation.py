@@ -1,9 +1,12 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from benchmarks.simulations import verdict_run
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn import metrics as oracle
 from sklearn.base import BaseEstimator
 from sklearn.isotonic import IsotonicRegression
@@ -125,6 +128,22 @@ def test_true_risks_are_left_alone_and_naive_bayes_is_corrected():
         Study(public("segment_naive_bayes.csv"), score=".pred_good").calibration.recommended
         != "raw"
     )
+
+
+def test_scores_that_are_right_on_average_are_faulted_where_they_are_wrong():
+    labels, risk = scored(rows=20_000)
+    bold = expit(2 * logit(risk))
+    shift = brentq(lambda by: expit(logit(bold) + by).mean() - labels.mean(), -9, 9)
+    summary = Study.from_scores(labels, expit(logit(bold) + shift)).calibration.summary
+    stated, real = re.search(r"Do not .* they say (\d+)%, (\d+)% of cases", summary).groups()
+    assert int(stated) > int(real) + 10
+
+
+def test_plain_models_get_a_verdict_and_the_headline_names_the_best():
+    study = Study(public("ai4i2020.csv"))
+    comparison = study.compare(["logistic", "boosting", "balanced_bagging"], ["none"])
+    assert [result.verdict for result in comparison.results] == ["baseline", "better", "better"]
+    assert comparison.summary.startswith("Gradient boosting beats Logistic regression")
 
 
 def test_nothing_is_called_better_unless_it_truly_helps():

@@ -38,7 +38,7 @@ def saved(name="Churn", choices=CHOICES):
 
 def test_a_study_reopens_whole():
     study = saved()
-    for again in (open_link(StudyStore("me").save(study)), SavedStudy.load(study.to_bytes())):
+    for again in (open_link(StudyStore("me").add(study)), SavedStudy.load(study.to_bytes())):
         assert (again.name, again.choices, again.table.digest) == (
             study.name,
             study.choices,
@@ -47,9 +47,9 @@ def test_a_study_reopens_whole():
 
 
 def test_others_cannot_list_change_or_delete_it():
-    link = StudyStore("me").save(saved())
+    link = StudyStore("me").add(saved())
     assert StudyStore("you").entries() == []
-    assert StudyStore("you").save(saved(choices=Choices(DecisionSettings(Costs(1.0, 1.0))))) != link
+    assert StudyStore("you").add(saved(choices=Choices(DecisionSettings(Costs(1.0, 1.0))))) != link
     with pytest.raises(InputError, match="no saved study"):
         StudyStore("you").delete(link)
     for guess in ("*", "../x", link[:-1]):
@@ -58,8 +58,32 @@ def test_others_cannot_list_change_or_delete_it():
     assert open_link(link).choices == CHOICES
 
 
+def test_a_link_never_comes_to_show_other_data_or_to_lose_newer_work():
+    mine, other = StudyStore("me"), SavedStudy("Churn", read_table(table(1)), CHOICES)
+    link, changed = mine.add(saved()), Choices(QUESTION)
+    assert mine.add(other) != link
+    with pytest.raises(InputError, match="another table"):
+        mine.update(link, other, CHOICES)
+    mine.update(link, saved("Renamed", changed), CHOICES)
+    with pytest.raises(InputError, match="another window"):
+        mine.update(link, saved(choices=Choices(QUESTION, Roles("y"))), CHOICES)
+    with pytest.raises(InputError, match="no saved study"):
+        StudyStore("you").update(link, saved(), changed)
+    assert (open_link(link).name, open_link(link).choices) == ("Renamed", changed)
+
+
+def test_deleting_takes_old_drafts_along_and_can_be_undone(home):
+    link = StudyStore("me").add(saved())
+    (path,) = home.glob("studies/*/*")
+    path.with_name(f".{path.name}.1234abcd.part").write_text("rows")
+    content = StudyStore("me").delete(link)
+    assert not list(home.glob("studies/*/*"))
+    StudyStore("me").restore(link, content)
+    assert open_link(link).choices == CHOICES
+
+
 def test_deleting_removes_the_cached_results_too(home):
-    link = StudyStore("me").save(saved())
+    link = StudyStore("me").add(saved())
     Study.of(open_link(link).table, CHOICES.roles, CHOICES.recipe).fit()
     assert list(home.glob("cache/*/*/*.val"))
     StudyStore("me").delete(link)
@@ -68,30 +92,35 @@ def test_deleting_removes_the_cached_results_too(home):
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
 def test_a_full_or_read_only_disk_loses_nothing(home, monkeypatch, code):
-    link = StudyStore("me").save(saved())
+    link = StudyStore("me").add(saved())
 
     def refuse(_):
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(os, "fsync", refuse)
     with pytest.raises(InputError, match=os.strerror(code)):
-        StudyStore("me").save(saved(choices=Choices(QUESTION)))
+        StudyStore("me").update(link, saved(choices=Choices(QUESTION)), CHOICES)
     assert open_link(link).choices == CHOICES
     assert Study(table(), target="y", model="logistic").decide(Costs(9, 1)).pays
     assert len(list(home.glob("studies/*/*"))) == 1
 
 
-def test_a_kill_during_a_save_leaves_the_old_study():
-    link = StudyStore("me").save(saved())
+def test_a_kill_during_a_save_leaves_the_old_study_and_no_draft(home):
+    link = StudyStore("me").add(saved())
     code = (
-        "import os, signal; from dataclasses import replace; from cutline.core import saved;"
+        "import os, signal, sys; from dataclasses import replace; from cutline.core import saved;"
         f"study = saved.open_link('{link}'); os.fsync = lambda _: os.kill(os.getpid(), "
         "signal.SIGKILL);"
-        "saved.StudyStore('me').save(replace(study, choices=saved.Choices(study.choices.question)))"
+        "saved.StudyStore('me').update(sys.argv[1], "
+        "replace(study, choices=saved.Choices(study.choices.question)), study.choices)"
     )
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -signal.SIGKILL
+    assert (
+        subprocess.run([sys.executable, "-c", code, link], check=False).returncode
+        == -signal.SIGKILL
+    )
     assert open_link(link).choices == CHOICES
     assert [entry.name for entry in StudyStore("me").entries()] == ["Churn"]
+    assert [path.stem for path in home.glob("studies/*/*")] == [link]
 
 
 def test_a_killed_fit_and_two_processes_on_one_cache_give_the_right_scores(

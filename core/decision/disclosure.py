@@ -1,0 +1,92 @@
+"""A cost curve that can be passed on: no single row can be read back from it."""
+
+from dataclasses import replace
+from decimal import ROUND_FLOOR, Decimal
+from itertools import pairwise
+
+import numpy as np
+
+from cutline.core.arrays import Floats, Ints
+from cutline.core.decision.decision import Decision
+from cutline.core.decision.thinned import ThinnedCurve, thinned_curve
+from cutline.core.stats.curve import ConfusionCurve
+
+LEAST_ROWS = 10
+
+
+def disclosed_curve(decision: Decision) -> ThinnedCurve:
+    """The curve in steps of at least ten rows, at round thresholds, with rounded sums.
+
+    Where a class's costs come from a column, each step also has ten rows of that class, or none.
+    The decision's own point and the two ends stay exact, since the headline states them anyway.
+    """
+    predictions, costs = decision.predictions, decision.pricing.costs
+    rows = ConfusionCurve.of(predictions.labels, predictions.scores)
+    sides = ((rows.tp, costs.if_event), (rows.fp, costs.if_not))
+    priced = [counts for counts, cells in sides if any(np.ndim(cell) for cell in cells)]
+    counts = np.array([rows.flagged, *priced])
+    exact = sorted({0, decision.index, rows.last})
+    stops = {0: np.inf, decision.index: rows.shortest(decision.index)}
+    stops[rows.last] = _roundest(-np.inf, rows.thresholds[-1])
+    half = rows.index(0.5)
+    if predictions.in_unit_range and all(_is_safe(counts, half, end) for end in exact):
+        stops.setdefault(half, 0.5)
+    outline = rows.outline()
+    for start, end in pairwise(sorted(stops)):
+        stops |= _steps(rows, counts, outline, start, end)
+    at = np.array(sorted(stops))
+    drawn = thinned_curve(decision, at)
+    shown = np.array([stops[index] for index in at])
+    is_exact = np.isin(at, exact)
+    return replace(
+        drawn,
+        thresholds=shown,
+        shown=shown,
+        terms={
+            knobs: np.where(is_exact, term, _rounded(term, 3)) if priced else term
+            for knobs, term in drawn.terms.items()
+        },
+        noise=_rounded(drawn.noise, 3),
+    )
+
+
+def _is_safe(counts: Floats, start: int, end: int) -> bool:
+    between = np.abs(counts[:, end] - counts[:, start])
+    return bool(((between == 0) | (between >= LEAST_ROWS)).all())
+
+
+def _steps(
+    rows: ConfusionCurve, counts: Floats, outline: Ints, start: int, end: int
+) -> dict[int, float]:
+    """Points between two stops, each with the roundest threshold that falls near it."""
+    steps: dict[int, float] = {}
+    while True:
+        # A class that has no rows left before the end asks for none.
+        waiting = counts[counts[:, end] > counts[:, start]]
+        enough = max(int(np.searchsorted(each, each[start] + LEAST_ROWS)) for each in waiting)
+        first = max(enough, int(outline[np.searchsorted(outline, start, "right")]))
+        if first >= end:
+            return steps
+        below = int(np.searchsorted(rows.flagged, rows.flagged[first] + LEAST_ROWS / 2))
+        threshold = _roundest(rows.thresholds[min(below, end)], rows.thresholds[first])
+        start = rows.index(threshold)
+        if not _is_safe(counts, start, end):
+            return steps
+        steps[start] = threshold
+
+
+def _roundest(above: float, at_most: float) -> float:
+    digits = Decimal(repr(float(at_most)))
+    for kept in range(1, 17):
+        rounded = float(
+            digits.quantize(Decimal(1).scaleb(digits.adjusted() + 1 - kept), ROUND_FLOOR)
+        )
+        if rounded > above:
+            return rounded
+    return float(at_most)
+
+
+def _rounded(values: Floats, digits: int) -> Floats:
+    """To so many digits of the largest value."""
+    largest = np.abs(values).max()
+    return np.round(values, digits - 1 - int(np.floor(np.log10(largest)))) if largest else values

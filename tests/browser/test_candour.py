@@ -1,0 +1,90 @@
+"""No page shows a figure or a choice that is not what it seems."""
+
+import re
+
+from cutline.core import ActionCosts, Constraints
+from cutline.core.decision.settings import DecisionSettings, Scenario
+from cutline.core.settings import Roles
+from support import (
+    choose,
+    click,
+    download,
+    enter,
+    headline,
+    opened,
+    public,
+    section,
+    settle,
+    text_of,
+    uploaded,
+    visit,
+)
+
+
+def test_what_breaks_the_limits_is_marked_and_refused_costs_are_not_priced(
+    server, open_page, tmp_path
+):
+    free = DecisionSettings(ActionCosts(600.0, 50.0))
+    limited = DecisionSettings(free.costs, Constraints(100))
+    page = opened(server, open_page, question=limited, scenarios=[Scenario("Free", free)])
+    section(page, "Why this threshold")
+    assert "Acting on everyone: breaks the capacity" in text_of(page)
+    section(page, "Scenarios")
+    assert "breaks the capacity that you have now" in text_of(page)
+    section(page, "Report and share")
+    (path := tmp_path / "r.html").write_bytes(download(page, "Download the report").read_bytes())
+    enter(page, "Acting works (% of the time)", 150)
+    assert "from 0% to 100%, not 150%" in text_of(page)
+    report = open_page(path.as_uri(), app=False)
+    for each, name, value, reason in (
+        (page, "works", "150", "0% to 100%"),
+        (report, "works", "250", "0% to 100%"),
+        (report, "works", "1", "less than a catch"),
+    ):
+        each.locator(f"[data-field={name}]").fill(value)
+        each.keyboard.press("Tab")
+        assert each.locator("[data-show=cost]").text_content() == ""
+        assert reason in each.locator(".panel .warning").inner_text()
+
+
+def test_warnings_reach_the_report_and_deploy_and_answers_can_be_undone(server, open_page):
+    page = uploaded(server, open_page, public("bank.csv"))
+    choose(page, "Model", "Logistic regression")
+    visit(page, "Decide")
+    section(page, "Report and share")
+    opening = download(page, "Download the report").read_text().partition('class="cards"')[0]
+    assert "costs are placeholders" in opening
+    assert "carries the model" in opening
+    visit(page, "Deploy")
+    assert "costs are placeholders" in text_of(page)
+    assert "The audit has 1 question" in text_of(page)
+    visit(page, "Audit")
+    for answer in ("Leave it out", "It is known in time"):
+        click(page, answer)
+        assert "No open sign" in headline(page)
+        page.get_by_role("button", name="Undo").click()
+        settle(page)
+        assert "1 question" in headline(page)
+
+
+def test_using_a_column_despite_the_audit_has_effect(server, open_page):
+    page = opened(server, open_page, "data", roles=Roles("churned", known_late=("contract",)))
+    before = int(re.search(r"uses (\d+) columns", headline(page))[1])
+    page.get_by_text("Splitting, resampling and columns").click()
+    choose(page, "Use even if the audit objects", "contract")
+    assert f"uses {before + 1} columns" in headline(page)
+
+
+def test_resampling_starts_from_the_model_in_use_and_calibration_offers_no_false_choice(
+    server, open_page
+):
+    page = opened(server, open_page, "resampling", data="screening", recipe={"model": "boosting"})
+    if page.get_by_role("button", name="Start the comparison").count():
+        click(page, "Start the comparison")
+    rows = page.get_by_test_id("stDataFrame").locator("tbody tr").all_text_contents()
+    assert "Gradient boosting (in use)" in rows[0]
+    assert not any("Logistic" in row for row in rows)
+    visit(page, "Calibration")
+    before = headline(page)
+    choose(page, "Also draw on the chart", "Isotonic")
+    assert (headline(page), text_of(page).count("Isotonic (in use)")) == (before, 0)
