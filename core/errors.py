@@ -1,5 +1,7 @@
 """The one error that users are meant to read, and what can mend it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -23,3 +25,12 @@ class InputError(ValueError):
         for remedy in remedies:
             keywords = [f"{remedy.setting}={value!r}" for value in remedy.values]
             self.add_note(f"Try {' or '.join(keywords) or f'{remedy.setting}=...'}")
+
+
+@contextmanager
+def mended_by(remedy: Remedy) -> Iterator[None]:
+    """Add a remedy to the errors of code that does not know which setting it is working for."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), *error.remedies, remedy) from None

@@ -17,6 +17,7 @@ from cutline.core.audit.fixes import Impact, fix_for
 from cutline.core.audit.leaks import known_only_with_outcome
 from cutline.core.dataset.dataset import Dataset, assign_roles
 from cutline.core.dataset.predictions import Predictions
+from cutline.core.dataset.weights import with_weights_settled
 from cutline.core.decision.costs import cost_columns
 from cutline.core.decision.decision import Decision, decide, priced
 from cutline.core.decision.expected_loss import ExpectedLoss, expected_loss
@@ -64,7 +65,8 @@ class Study:
         strategy: The name of a resampling strategy.
         sampling: The strategy's ratio and neighbours.
         reading: Answers to what the file leaves ambiguous.
-        weights: With ready scores, how many cases each row stands for.
+        weights: With ready scores, how many cases each row stands for: its sampling weight, or in
+            a table with one row for each score and outcome, their count.
     """
 
     def __init__(
@@ -146,7 +148,9 @@ class Study:
     @cached_property
     def setup(self) -> Setup:
         """The rows, features and folds, once the checks that set defaults have had their say."""
-        return honest_setup(assign_roles(self.table, self.roles, self._weights))
+        return honest_setup(
+            with_weights_settled(assign_roles(self.table, self.roles, self._weights))
+        )
 
     @property
     def data(self) -> Dataset:
@@ -215,7 +219,11 @@ class Study:
         rows = dataset_text.row_notes(self.data, len(self.scoring.rows.labels))
         unkept = dataset_text.unkept_notes(self.data)
         fitting = self._model.out_of_fold.note if self._model else ""
-        return [note for note in (*self.table.notes, *rows, *unkept, fitting) if note]
+        return [
+            note
+            for note in (*self.table.notes, *rows, self.data.weights_note, *unkept, fitting)
+            if note
+        ]
 
     def check(self, settings: DecisionSettings) -> Self:
         """Refuse unusable costs or limits before any time goes into fitting."""

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         from cutline.app.cli.terminal import printable
 
-        flags = " or ".join(flag for remedy in error.remedies for flag in _as_flags(remedy))
+        flags = ", or ".join(" or ".join(_as_flags(remedy)) for remedy in error.remedies)
         advice = f" Try {flags}" if flags else ""
         print(f"cutline: {printable(str(error))}{advice}", file=sys.stderr)
         return 2
@@ -59,5 +59,5 @@ def _dispatch(words: list[str]) -> None:
 
 def _as_flags(remedy: Remedy) -> list[str]:
     flag = f"--{remedy.setting.replace('_', '-')}"
-    switches: dict[str | bool, str] = {True: flag, False: f"leaving out {flag}"}
+    switches: dict[str | bool, str] = {True: flag, False: f"again without {flag}"}
     return [switches.get(value, f"{flag} {value}") for value in remedy.values] or [flag]

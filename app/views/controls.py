@@ -1,6 +1,6 @@
 """One control for each role and reading. The Data page lays them out, and errors offer them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import streamlit as st
@@ -28,12 +28,13 @@ READINGS = {
 }
 
 
-def problem(error: InputError) -> None:
-    """The message, and under it the controls that can mend it."""
+def problem(error: InputError, in_sight: Collection[str] = ()) -> None:
+    """The message, and under it the roles' controls that can mend it, unless they are in sight."""
     widgets.error(error)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for remedy in error.remedies:
-            role(remedy.setting, place="remedy ")
+            if remedy.setting in ROLES and remedy.setting not in in_sight:
+                role(remedy.setting, place="remedy ")
 
 
 def role(name: str, place: str = "") -> None:
@@ -118,7 +119,11 @@ ROLES: dict[str, tuple[str, Callable[[], dict[str, Any]]]] = {
     ),
     "positive": (
         "The event to catch",
-        lambda: _one_of(_labels(), "The rarer value", "The positive class."),
+        lambda: _one_of(
+            _labels(),
+            "Choose one" if len(_labels()) > 2 else "The rarer value",
+            "The positive class.",
+        ),
     ),
     "score": (
         "Ready scores",

@@ -45,6 +45,8 @@ def show(name: str) -> None:
         import_module(f"cutline.app.views.{name}").show()
     except InputError as error:
         controls.problem(error)
+        if name != "decide" and not error.remedies:
+            widgets.link("decide", "Check the costs and limits on the Decide page")
         if name != "data":
             widgets.link("data", "Check the columns and their roles on the Data page")
 

@@ -33,7 +33,7 @@ def show() -> None:
             if widgets.in_background("setup", lambda _: study.setup) is None:
                 return
         except InputError as error:
-            controls.problem(error)
+            controls.problem(error, in_sight=("target", "positive", "score", "lower_is_riskier"))
         else:
             widgets.caption(study.table.name)
             widgets.answer(study.description)

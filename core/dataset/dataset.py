@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,8 @@ from msgspec import structs
 from cutline.core.arrays import Bools, Floats
 from cutline.core.dataset.identity import could_be_id, first_copies, names_rows
 from cutline.core.dataset.outcome import read_outcome, suggest_target
-from cutline.core.errors import InputError
-from cutline.core.settings import ROW_ORDER, Roles
+from cutline.core.errors import InputError, Remedy, mended_by
+from cutline.core.settings import ROW_ORDER, ColumnUse, Roles
 from cutline.core.tables.columns import numeric_column
 from cutline.core.tables.table import Table
 
@@ -29,6 +30,7 @@ class Dataset:
     positive_label: str
     roles: Roles
     weights: Floats | None = None
+    weights_note: str = ""
     group: str | None = None
     time: str | None = None
     features: tuple[str, ...] = ()
@@ -73,17 +75,19 @@ def assign_roles(table: Table, roles: Roles, weights: Floats | None = None) -> D
     roles = _spelled_as_in(table, roles)
     target = roles.target or suggest_target(table)
     if target in (roles.score, roles.group, roles.time):
-        raise InputError(f"The target '{target}' cannot also be the score, the group or the time.")
-    outcome = read_outcome(table.frame[target], roles.positive)
+        raise InputError(
+            f"The target '{target}' cannot also be the score, the group or the time.",
+            Remedy("target"),
+        )
+    outcome = read_outcome(table.frame[target], roles.positive, weights)
     others = tuple(name for name in table.frame.columns if name not in (target, roles.score))
     dataset = Dataset(
         table.frame, outcome.labels, target, outcome.positive_label, roles, weights, features=others
     )
     dataset = dataset.without_rows(~outcome.known, "with no label")
-    if dataset.weights is not None:
-        dataset = dataset.without_rows(dataset.weights == 0, "with a weight of 0")
     if roles.score:
-        scores = numeric_column(dataset.frame[roles.score], "score")
+        with mended_by(Remedy("score")):
+            scores = numeric_column(dataset.frame[roles.score], "score")
         dataset = dataset.without_rows(np.isnan(scores), "with no score")
     dataset = _without_repeated_records(dataset)
     reasons = {name: why for name in others if (why := _reason_to_exclude(dataset, name))}
@@ -93,13 +97,13 @@ def assign_roles(table: Table, roles: Roles, weights: Floats | None = None) -> D
 def _spelled_as_in(table: Table, roles: Roles) -> Roles:
     if both := set(map(table.column, roles.keep)) & set(map(table.column, roles.drop)):
         raise InputError(f"The column '{min(both)}' cannot be both kept and dropped.")
-    single = {role: getattr(roles, role) for role in ("target", "score", "group", "time")}
-    several = {role: getattr(roles, role) for role in ("drop", "keep", "known_late")}
-    return structs.replace(
-        roles,
-        **{role: table.column(name) for role, name in single.items() if name is not None},
-        **{role: tuple(map(table.column, names)) for role, names in several.items()},
-    )
+    single = {}
+    for role in ("target", "score", "group", "time"):
+        if (name := getattr(roles, role)) is not None:
+            with mended_by(Remedy(role)):
+                single[role] = table.column(name)
+    several = {use: tuple(map(table.column, getattr(roles, use))) for use in get_args(ColumnUse)}
+    return structs.replace(roles, **single, **several)
 
 
 def _without_repeated_records(dataset: Dataset) -> Dataset:

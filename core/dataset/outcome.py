@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cutline.core.arrays import Bools
+from cutline.core.arrays import Bools, Floats
 from cutline.core.errors import InputError, Remedy
 from cutline.core.tables.columns import Column, key_of, keys_of, kind_of
 from cutline.core.tables.numbers import BLANKS
@@ -67,7 +67,7 @@ def is_labelled(column: Column) -> Bools:
     return (column.isin(class_counts(column)) if is_text else column.notna()).to_numpy()
 
 
-def read_outcome(column: Column, positive: str | None) -> Outcome:
+def read_outcome(column: Column, positive: str | None, weights: Floats | None = None) -> Outcome:
     counts = class_counts(column)
     if len(counts) < 2:
         found = "".join(f"all {count:,} rows are '{label}'" for label, count in counts.items())
@@ -86,7 +86,8 @@ def read_outcome(column: Column, positive: str | None) -> Outcome:
                 "Say which one is the event; it is then set against the rest.",
                 Remedy("positive"),
             )
-        positive = min(counts, key=lambda c: (counts[c], key_of(c) not in AFFIRMATIVE, key_of(c)))
+        cases = counts if weights is None else {c: weights @ has_label(column, c) for c in counts}
+        positive = min(counts, key=lambda c: (cases[c], key_of(c) not in AFFIRMATIVE, key_of(c)))
     label = next((label for label in counts if key_of(label) == key_of(positive)), None)
     if label is None:
         raise InputError(

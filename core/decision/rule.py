@@ -39,7 +39,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Point:
-    """An operating point, counted on the rows at hand. No threshold means flag nobody."""
+    """An operating point, counted in whole cases. No threshold means flag nobody."""
 
     threshold: float | None
     tp: int

@@ -98,6 +98,8 @@ class Calibration:
 
     def _worst_bin(self) -> str | None:
         """Scores can be right on average and still too bold, or too timid, along the way."""
+        if self.recommended == "prior":  # No bend did better than a shift, so this would be noise.
+            return None
         bins = self.reliability("raw")
         stated, real = bins["risk"], bins["value"]
         gaps = (stated - real).abs()
@@ -138,16 +140,22 @@ class Calibration:
         ideal = float(np.average(squared_errors(labels, best_risk), weights=weights))
         rate = judged.base_rate
         shift, line = risk_maps.fit_prior(sample), risk_maps.fit_sigmoid(sample)
-        # Weights and groups both leave less information than the weighted rows seem to hold.
-        errors = judged.curve.weigh(1 - risk, -risk)
-        unequal = (errors @ errors + 1e-12) / (errors @ (labels - risk) + 1e-12)
-        reach = Z * (unequal * design_effect(errors, judged.groups)) ** 0.5
+        thinning = design_effect(judged.curve.weigh(1 - risk, -risk), judged.groups)
         x = logit(np.clip(sample.scores, *bounds))
         flat, sloped = (
             sample.weights * p * (1 - p) + 1e-12
             for p in (shift(sample.scores), line(sample.scores))
         )
-        slope_information = sloped @ (x - np.average(x, weights=sloped)) ** 2 + 1e-12
+        centre = np.average(x, weights=sloped)
+        slope_information = sloped @ (x - centre) ** 2 + 1e-12
+
+        def reach(pulls: Floats) -> float:
+            """Unequal weights hold less information than as many equal ones (a sandwich)."""
+            unit = np.ones(len(pulls)) if weights is None else weights / weights.mean()
+            unequal = (unit**2 @ pulls**2 + 1e-12) / (unit @ pulls**2 + 1e-12)
+            return float(Z * (unequal * thinning) ** 0.5)
+
+        slope_pulls = (labels - line(risk)) * (logit(np.clip(risk, *bounds)) - centre)
         return Diagnosis(
             mean_risk=float(np.average(risk, weights=weights)),
             brier=brier,
@@ -155,8 +163,8 @@ class Calibration:
             miscalibration=max(brier.value - ideal, 0.0),
             discrimination=rate * (1 - rate) - ideal,
             uncertainty=rate * (1 - rate),
-            intercept=_around(shift.intercept, reach / flat.sum() ** 0.5),
-            slope=_around(line.slope, reach / slope_information**0.5),
+            intercept=_around(shift.intercept, reach(labels - shift(risk)) / flat.sum() ** 0.5),
+            slope=_around(line.slope, reach(slope_pulls) / slope_information**0.5),
         )
 
 

@@ -62,6 +62,8 @@ class LabelledScores:
         weights: Floats | None = None,
     ) -> None:
         self.bounds = bounds
+        # Penalties and margins count rows, so the weights' own scale must not matter.
+        weights = None if weights is None else weights / weights.mean()
         (negative, low), (positive, high) = (
             _thinned(scores[side], None if weights is None else weights[side])
             for side in (~labels, labels)

@@ -68,7 +68,12 @@ class ConfusionCurve:
         fp = len(values) - tp
         fp[0], fp[1:] = 0.0, fp[1:] - starts[::-1]
         curve = cls(truth, values, np.append(np.inf, distinct[::-1]), tp, fp)
-        return curve if weights is None else curve.weighted(checked_weights(weights, len(values)))
+        if weights is None:
+            return curve
+        curve = curve.weighted(checked_weights(weights, len(values)))
+        if not (curve.positives and curve.negatives):
+            raise InputError("Each class needs a row with a weight above 0.")
+        return curve
 
     def weighted(self, factors: Array) -> Self:
         """The same points with each row's weight multiplied. A mask leaves rows out."""

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from python_calamine import CalamineError, CalamineWorkbook
 
-from cutline.core.errors import InputError
+from cutline.core.errors import InputError, Remedy
 from cutline.core.files import check_expanded
 from cutline.core.tables.schema import Dialect
 from cutline.core.words import quoted
@@ -104,7 +104,9 @@ def _workbook(stream: IO[bytes], sheet: str | None) -> Cells:
     book = CalamineWorkbook.from_filelike(stream)
     names = tuple(book.sheet_names)
     if sheet is not None and sheet not in names:
-        raise InputError(f"There is no sheet '{sheet}'. The sheets are {quoted(names)}.")
+        raise InputError(
+            f"There is no sheet '{sheet}'. The sheets are {quoted(names)}.", Remedy("sheet")
+        )
     candidates = [
         book.get_sheet_by_name(name, load_merged_cells=False)
         for name in ([sheet] if sheet else names)
@@ -135,8 +137,10 @@ def _text(stream: IO[bytes], limited: bool) -> Cells:
     lines = [line for line in islice(head, 200) if line.strip()]
     if not lines:
         raise InputError("The file is empty.")
-    sample = "".join(lines).replace("\0", "")
-    found = clevercsv.Detector().detect(sample[: 2**14], SEPARATORS)
+    sample = "".join(lines)
+    # Its time grows with the text, so it gets some whole lines.
+    enough = max(5, 2**14 * len(lines) // len(sample))
+    found = clevercsv.Detector().detect("".join(lines[:enough]).replace("\0", ""), SEPARATORS)
     dialect = Dialect(encoding, (found and found.delimiter) or ",")
     width = max(map(len, csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)))
     check_shape(0, width)

@@ -95,7 +95,7 @@ def test_compare_reproduces_resampling_against_nothing(run, tmp_path):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (None, ["--target", "yy", *COSTS], "no column 'yy'. Did you mean 'y'?"),
+        (None, ["--target", "yy", *COSTS], "no column 'yy'. Did you mean 'y'? Try --target"),
         ("x,y\n" + "1,no\n2,no\n" * 9, ["--target", "y", *COSTS], "needs two classes"),
         ("", COSTS, "The file is empty."),
         (None, ["--cost-fn", "10"], "Give the costs"),
@@ -104,8 +104,8 @@ def test_compare_reproduces_resampling_against_nothing(run, tmp_path):
         (None, [*COSTS, "--threshold", "nan"], "finite number"),
         (None, [*COSTS, "--split", "time"], "holds the time. Try --time"),
         (None, [*COSTS, "--target", "kind"], "against the rest. Try --positive"),
-        (None, [*COSTS, "--score", "x1"], "Try --lower-is-riskier or --positive"),
-        (None, [*COSTS, "--score", "x0", "--lower-is-riskier"], "leaving out --lower-is-riskier"),
+        (None, [*COSTS, "--score", "x1"], "Try --lower-is-riskier, or --positive"),
+        (None, [*COSTS, "--score", "x0", "--lower-is-riskier"], "again without --lower-is-riskier"),
         ("v;y\n1,234;0\n5,678;1\n", COSTS, "Try --decimal . or --decimal ,"),
         (None, [*COSTS, "--per", "day"], "unrecognized arguments: --per day"),
         (None, [*COSTS, "--model", "easy_ensemble", "--strategy", "smote"], "takes no strategy"),

@@ -107,6 +107,11 @@ def test_no_header_and_repeated_names():
     ]
 
 
+def test_a_header_of_many_kilobytes_with_commas_in_its_names():
+    frame = pd.DataFrame(np.ones((8, 1200))).add_prefix("Sensor reading, no ")
+    assert read_table(frame.to_csv(sep=";", index=False).encode()).frame.shape == (8, 1200)
+
+
 def test_numbered_column_names_are_a_header():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 6))).assign(y=[0, 1] * 15)
     assert read_table(frame.to_csv(index=False).encode()).frame.shape == (30, 7)

@@ -103,10 +103,53 @@ def test_a_study_takes_weights_with_ready_scores():
     assert expected.flag_rate.value == pytest.approx(one.at_threshold.flagged / weights.sum())
 
 
-@pytest.mark.parametrize("weights", [[1, 2], [-1] * 500, [np.nan] * 500, ["heavy"] * 500])
+@pytest.mark.parametrize("digits", [1, 2])
+def test_a_table_of_counts_gives_every_figure_of_its_cases(digits):
+    frame = pd.read_csv(public("dcurves_df_binary.csv")).round(digits)
+    counts = frame.value_counts(["cancer", "cancerpredmarker"]).reset_index().to_numpy().T
+    labels, scores, cases = (
+        each.astype(kind) for each, kind in zip(counts, (bool, float, int), strict=True)
+    )
+    weighted = Study.from_scores(labels, scores, weights=cases).decide(Costs(10, 1))
+    repeated = Study.from_scores(labels.repeat(cases), scores.repeat(cases)).decide(Costs(10, 1))
+    assert (weighted.summary, weighted.saving) == (repeated.summary, repeated.saving)
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1 / 500, 7.5, 1e6])
+def test_the_scale_of_the_weights_changes_only_the_totals(scale):
+    labels, scores = scored()
+    plain, scaled = (
+        Study.from_scores(labels, scores**3, weights=w) for w in (None, np.full(500, scale))
+    )
+    one, other = (each.decide(Costs(8, 1)) for each in (plain, scaled))
+    assert astuple(other.saving) == pytest.approx(astuple(one.saving * max(scale, 1)))
+    np.testing.assert_allclose(scaled.calibration.risk, plain.calibration.risk, atol=1e-6)
+    slopes = [each.calibration.diagnoses["raw"].slope for each in (plain, scaled)]
+    assert astuple(slopes[1]) == pytest.approx(astuple(slopes[0]), abs=1e-5)
+
+
+def test_the_event_is_the_class_that_is_rarer_by_weight():
+    labels, scores = scored(rate=0.6)
+    study = Study.from_scores(labels, scores, weights=np.where(labels, 1, 8))
+    assert study.data.positive_label.lower() == "true"
+    assert f"stand for {labels.sum() + 8 * (~labels).sum():,} cases" in study.notes[0]
+
+
+def test_the_calibration_slopes_interval_covers_at_another_base_rate():
+    def covers(seed):
+        study = Study.from_scores(*scored(seed, rows=1500, rate=0.2))
+        slope = study.evaluation(0.02).calibration.diagnoses["prior"].slope
+        return slope.low <= 1 <= slope.high
+
+    assert np.mean([covers(seed) for seed in range(100)]) >= 0.91
+
+
+@pytest.mark.parametrize(
+    "weights", [[1, 2], [0] * 500, [-1] * 500, [np.nan] * 500, ["heavy"] * 500]
+)
 def test_unusable_weights_are_refused(weights):
     with pytest.raises(InputError, match=r"[Ww]eight"):
-        Study.from_scores(*scored(), weights=weights)
+        Study.from_scores(*scored(), weights=weights).decide(Costs(8, 1))
 
 
 def test_every_figure_obeys_a_base_rate_on_bank():
