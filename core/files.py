@@ -4,6 +4,8 @@ import glob
 import os
 import secrets
 import stat
+import sys
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -85,10 +87,21 @@ def remove(path: Path) -> None:
 
 
 def open_bytes(source: str | Path | bytes) -> IO[bytes]:
+    """A stream that can be read twice. "-" is standard input."""
+    if isinstance(source, bytes):
+        return BytesIO(source)
     try:
-        return BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
+        stream = sys.stdin.buffer if source == "-" else Path(source).open("rb")  # noqa: SIM115
+        if stream.seekable():
+            return stream
+        copy = tempfile.TemporaryFile()  # noqa: SIM115
+        with stream:
+            while block := stream.read(2**20):
+                check_expanded(copy.tell() + copy.write(block))
+        copy.seek(0)
+        return copy
     except OSError as error:
-        raise InputError(f"Could not read {error.filename}: {error.strerror}.") from error
+        raise InputError(f"Could not read {source}: {error.strerror}.") from error
 
 
 def read_bytes(source: str | Path | bytes) -> bytes:

@@ -25,11 +25,13 @@ class Reading(Settings, frozen=True):
         sheet: The workbook's sheet. By default, the largest.
         decimal: The decimal mark, for a number such as 1,234.
         dates: Whether 01/02/2024 is "day-first" or "month-first".
+        encoding: A text file's encoding, such as "cp1250". By default, it is detected.
     """
 
     sheet: str | None = None
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    encoding: str | None = None
 
 
 class Roles(Settings, frozen=True):

@@ -40,6 +40,13 @@ def public(name):
     return path
 
 
+def case(name):
+    path = SHARED / "cases" / name
+    if not path.exists():
+        unavailable(f"the case {name} is not in ../shared/cases")
+    return path
+
+
 def table(seed=0, rows=600):
     """A small synthetic table with about 12% positives."""
     random = np.random.default_rng(seed)

@@ -15,7 +15,7 @@ from cutline.core.settings import ModelSettings, Reading, Roles, Sampling
 
 
 def reading_of(given: Namespace) -> Reading:
-    return Reading(given.sheet, given.decimal, given.dates)
+    return Reading(given.sheet, given.decimal, given.dates, given.encoding)
 
 
 def roles_of(given: Namespace) -> Roles:

@@ -20,7 +20,8 @@ from cutline.core.files import replacing
 from cutline.core.models.workers import on_dask
 from cutline.core.progress import Progress
 from cutline.core.study import Study
-from cutline.core.tables.table import frame_cells, read_table
+from cutline.core.tables.cells import frame_cells
+from cutline.core.tables.table import read_table
 from cutline.core.text import decision as sentences
 from cutline.core.text.advice import advice
 from cutline.core.text.what_if import expected_loss

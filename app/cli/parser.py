@@ -34,7 +34,9 @@ def threshold(text: str) -> float | str:
 
 
 def _file(parser: Parser) -> None:
-    parser.add_argument("file", metavar="FILE", help="CSV, TSV, gzipped CSV, Excel or Parquet")
+    parser.add_argument(
+        "file", metavar="FILE", help="CSV, Excel, Parquet or another table; - for a pipe"
+    )
     _reading(parser)
 
 
@@ -43,6 +45,7 @@ def _reading(parser: Parser) -> None:
     add("--sheet", help="the workbook's sheet (default: the largest)")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--dates", choices=["day-first", "month-first"], help="how to read 01/02/2024")
+    add("--encoding", metavar="NAME", help="such as cp1250 (default: detected)")
 
 
 def _data(parser: Parser) -> None:

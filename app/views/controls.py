@@ -19,7 +19,24 @@ SPLITS = {
     "group": "By entity",
     "time": "Past to future",
 }
+ENCODINGS = {
+    "utf-8": "Unicode (UTF-8)",
+    "cp1252": "Western European",
+    "mac_roman": "Western European, old Mac",
+    "cp1250": "Central European",
+    "cp1257": "Baltic",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "Chinese, simplified",
+    "big5": "Chinese, traditional",
+}
 READINGS = {
+    "encoding": ("If letters look wrong, choose the file's encoding", ENCODINGS),
     "decimal": ("Decimal mark", {".": "Point: 1,234.5", ",": "Comma: 1.234,5"}),
     "dates": (
         "01/02 means",
@@ -173,7 +190,10 @@ def reading_choices(file_id: str, remedies: Sequence[Remedy]) -> None:
     asked = {remedy.setting for remedy in remedies}
     for name, (label, titles) in READINGS.items():
         if name in asked or st.session_state.get(f"{name} {file_id}"):
-            st.radio(
+            widget: Callable[..., Any] = st.radio
+            if len(titles) > 2:
+                widget = st.selectbox
+            widget(
                 label,
                 list(titles),
                 index=None,

@@ -8,7 +8,7 @@ from cutline.app import escape
 from cutline.app.state import store
 from cutline.app.state.session import current
 from cutline.app.views import controls, studies, widgets
-from cutline.core.errors import InputError
+from cutline.core.errors import InputError, Remedy
 from cutline.core.models.catalogue import MODELS, STRATEGIES
 from cutline.core.settings import ModelSettings
 from cutline.core.study import Study
@@ -74,7 +74,7 @@ def _upload() -> None:
     session = current()
     upload = st.file_uploader(
         "A table with one row per case and its outcome",
-        help="CSV, TSV, gzipped CSV, Excel, Parquet, or a downloaded .cutline study.",
+        help="CSV, Excel, Parquet, SPSS, SAS, Stata, ARFF, JSON Lines, or a .cutline study.",
     )
     if upload is None:
         return
@@ -107,7 +107,11 @@ def _upload() -> None:
                 placeholder="The largest",
                 key=f"sheet {upload.file_id}",
             )
-        controls.reading_choices(upload.file_id, last[1].remedies if last[1] else ())
+        remedies = last[1].remedies if last[1] else ()
+        dialect = session.source.table.schema.dialect
+        if dialect and not last[1] and not dialect.encoding.lower().startswith("utf"):
+            remedies = (Remedy("encoding"),)  # A code page is only ever a guess.
+        controls.reading_choices(upload.file_id, remedies)
 
 
 def _roles() -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from cutline.core.arrays import Floats
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.errors import InputError
-from cutline.core.tables.source import check_shape
+from cutline.core.tables.cells import check_shape
 
 
 def with_weights_settled(dataset: Dataset) -> Dataset:

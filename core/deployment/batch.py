@@ -16,8 +16,9 @@ from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
 from cutline.core.progress import Progress, silent
 from cutline.core.settings import Reading
+from cutline.core.tables.cells import unique_names
 from cutline.core.tables.inference import infer_schema
-from cutline.core.tables.layout import case_blocks, unique_names
+from cutline.core.tables.layout import case_blocks
 from cutline.core.tables.parsing import parse
 from cutline.core.tables.source import open_cells
 from cutline.core.tables.writing import Writer, write_csv
@@ -55,7 +56,7 @@ def _scored_blocks(
     schema, unread = policy.schema, Counter[str]()
     with open_bytes(source) as stream:
         size = stream.seek(0, io.SEEK_END)
-        with open_cells(stream, reading.sheet, limited=False) as cells:
+        with open_cells(stream, reading, limited=False) as cells:
             for block in filter(len, case_blocks(cells)):
                 needed = policy.select(block)
                 schema = infer_schema(needed, reading, cells.dialect, schema)

@@ -19,11 +19,11 @@ from cutline.core.models.pipeline import Pipeline
 from cutline.core.settings import Reading
 from cutline.core.stats.curve import shift_odds
 from cutline.core.stats.intervals import Estimate
+from cutline.core.tables.cells import frame_cells
 from cutline.core.tables.columns import Kind, match_column
 from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.parsing import parse
 from cutline.core.tables.schema import Schema
-from cutline.core.tables.table import frame_cells
 from cutline.core.words import quoted
 
 ADDED = ("score", "risk", "flagged")

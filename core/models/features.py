@@ -26,13 +26,24 @@ class Feature(Struct, frozen=True, dict=True):
     def _index(self) -> "pd.Index[str]":
         return pd.Index(self.levels, dtype="str")
 
+    @cached_property
+    def _unpadded(self) -> dict[str, int]:
+        return {_unpadded(level): code for code, level in enumerate(self.levels)}
+
     def values(self, column: Column) -> Floats:
         """A level that was never seen gets the code after the last."""
         if self.kind != "category":
             return as_numbers(column) % 1 * 24 if self.part == "hour" else as_numbers(column)
-        codes = self._index.get_indexer(_keys(column))
-        codes[codes < 0] = len(self.levels)
+        codes = self._index.get_indexer(keys := _keys(column))
+        if (unknown := codes < 0).any():
+            others, unseen = self._unpadded, len(self.levels)
+            codes[unknown] = [others.get(_unpadded(key), unseen) for key in keys[unknown].tolist()]
         return codes[column.cat.codes.to_numpy()].astype(float)
+
+
+def _unpadded(key: str) -> str:
+    """A spreadsheet saves the code 007 as 7."""
+    return key.lstrip("0") or "0" if key.isdigit() else key
 
 
 def _keys(column: Column) -> "pd.Index[str]":

@@ -79,8 +79,7 @@ def find_column(names: Iterable[str], wanted: str) -> str:
 def flat(cells: pa.ChunkedArray) -> pa.Array:
     """One array of numbers, moments or text. Anything else is read through its text."""
     column = cells.combine_chunks()
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
+    column = plain_type(column)
     kind = column.type
     if pa.types.is_integer(kind):
         low, high = (bound.as_py() or 0 for bound in pc.min_max(column).values())
@@ -89,8 +88,22 @@ def flat(cells: pa.ChunkedArray) -> pa.Array:
         return column
     if pa.types.is_duration(kind):
         return pa.array(column.to_pandas().dt.total_seconds())
-    if pa.types.is_nested(kind):
-        return pa.array(
-            [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
-        )
     return column.cast(pa.string())
+
+
+def plain_type(column: pa.Array) -> pa.Array:
+    """Codes as their values, and as text whatever is not a number, a time or a truth value."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name.startswith("pandas"):
+        return pa.array(column.to_pandas().astype("string"), pa.string(), from_pandas=True)
+    if isinstance(kind, pa.BaseExtensionType) or pa.types.is_nested(kind) or "binary" in str(kind):
+        return pa.array(map(_text, column.to_pylist()), pa.string())
+    return column.cast(pa.string()) if "string" in str(kind) else column
+
+
+def _text(cell: object) -> str | None:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return None if cell is None else str(cell)

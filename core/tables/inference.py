@@ -1,7 +1,9 @@
 """The one place where a column's kind and spelling are guessed."""
 
+import re
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import structs
@@ -15,6 +17,7 @@ from cutline.core.tables.schema import ColumnSchema, Dialect, Schema
 
 SAMPLE = 2_000
 MOSTLY = 0.9
+FEW_VALUES = 12
 
 
 def infer_schema(
@@ -42,6 +45,7 @@ def infer_schema(
         values = flat(cells[name])
         if not pa.types.is_string(values.type):
             kind: Kind = "date" if pa.types.is_temporal(values.type) else "number"
+            kind = "category" if pa.types.is_dictionary(cells[name].type) else kind
             columns.append(column or ColumnSchema(name, kind))
             continue
         sample = _filled_sample(values)
@@ -94,12 +98,32 @@ def _closer_look(column: pa.Array, sample: pa.Array) -> numbers.Spelling:
 def _guess_kind(sample: pa.Array, spelling: numbers.Spelling) -> Kind:
     if numbers.plain(sample) is None and dates.share(sample) >= MOSTLY:
         return "date"
-    # Long digit strings, such as card numbers, would merge as floats.
-    if spelling.share < MOSTLY or pc.any(pc.match_substring_regex(sample, r"^\d{16,}$")).as_py():
+    # Long digit strings, such as card numbers, would merge as floats. A leading zero marks a code.
+    if pc.any(pc.match_substring_regex(sample, r"^\d{16,}$")).as_py() or _is_padded(sample):
         return "category"
+    if spelling.share in (0, 1):
+        return "number" if spelling.share else "category"
+    mark = min(spelling.marks)
+    is_odd = np.isnan(numbers.parse(sample, mark, spelling.unit).values)
+    odd, values = sample.filter(is_odd), sample.filter(~is_odd).unique()
     # In "0, 1, 2, 3+" the odd one out is a level, not a typing slip.
-    odd = round((1 - spelling.share) * len(sample))
-    return "category" if odd > 1 and len(sample.unique()) <= 12 else "number"
+    if len(odd) > 1 and len(sample.unique()) <= FEW_VALUES:
+        return "category"
+    # In "250.01, 428, V57, E888" the letters show that all are codes.
+    if pc.sum(pc.match_substring_regex(odd.unique(), r"^[a-z]\d[\d.]*$"), min_count=0).as_py() >= 3:
+        return "category"
+    # A few phrases, such as "not disclosed", stand for a missing amount however often they come.
+    words = odd.unique().to_pylist()
+    is_phrases = len(words) <= 3 and all(
+        len(word) > 1 and not re.search(r"\d", word) for word in words
+    )
+    least = 0.6 if is_phrases and len(values) > FEW_VALUES else MOSTLY
+    return "number" if spelling.share >= least else "category"
+
+
+def _is_padded(sample: pa.Array) -> bool:
+    is_whole = pc.mean(pc.ascii_is_decimal(sample)).as_py() or 0
+    return is_whole >= MOSTLY and bool(pc.any(pc.match_substring_regex(sample, r"^0\d+$")).as_py())
 
 
 def _decimal_marks(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -10,10 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cutline.core.errors import InputError
-from cutline.core.tables.source import Cells
+from cutline.core.tables.cells import Cells, unique_names
+from cutline.core.tables.numbers import BLANKS
 from cutline.core.words import counted
 
 HEAD_ROWS = 60
+# A dash is left out: under a header it says that the column has no unit.
+NO_VALUE = set(BLANKS) - {"-", "--", "\u2013", "\u2014"}
 FIGURE = re.compile(r"[^\w]{0,3}\d[\d\s.,:/'+%eE-]*\W{0,2}")
 TOTALS = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average)\b.{0,20}", re.IGNORECASE)
 
@@ -22,7 +25,7 @@ def case_blocks(cells: Cells) -> Iterator[pa.Table]:
     """The rows that are cases, under their column names. What is set aside goes in the notes."""
     blocks = cells.blocks if cells.named else _without_blank_rows(cells)
     first = next(blocks, None)
-    if first is None or not len(first):
+    if first is None or not (len(first) or cells.named):
         raise InputError("The file is empty.")
     if cells.named:
         names = unique_names(first.column_names, cells.notes)
@@ -35,20 +38,6 @@ def case_blocks(cells: Cells) -> Iterator[pa.Table]:
         yield held.rename_columns(names)
         held = block
     yield _without_footer(held, cells.notes).rename_columns(names)
-
-
-def unique_names(header: Iterable[object], notes: list[str]) -> list[str]:
-    names: dict[str, str] = {}
-    for place, cell in enumerate(header, start=1):
-        name = wanted = " ".join(str(cell).split()) or f"column {place}"
-        copy = 1
-        while name.casefold() in names:
-            copy += 1
-            name = f"{wanted} ({copy})"
-        if copy > 1:
-            notes.append(f"The column name '{wanted}' repeats; this one is called '{name}'.")
-        names[name.casefold()] = name
-    return list(names.values())
 
 
 def _rows(block: pa.Table) -> list[list[str]]:
@@ -99,7 +88,8 @@ def _header(rows: list[list[str]], notes: list[str]) -> tuple[list[str], int]:
         return hits > 0 and 2 * hits >= sum(bool(row[place]) for place in figures)
 
     def is_words(row: list[str]) -> bool:
-        return not is_case(row) and (not figures or any(row[place] for place in figures))
+        said = (row[place] for place in figures if row[place].casefold() not in NO_VALUE)
+        return not is_case(row) and (not figures or any(said))
 
     def names_like(row: list[str]) -> int:
         seen = [{other[place] for other in body if other is not row} for place in range(width)]
@@ -120,6 +110,9 @@ def _header(rows: list[list[str]], notes: list[str]) -> tuple[list[str], int]:
         start += 1
     # Of several header rows, the names are the fullest: groups and units have gaps or repeats.
     header = max(reversed(rows[top:start]), key=lambda row: (names_like(row), not _is_units(row)))
+    if _lacks_its_first_name(header, body):
+        notes.append("The header is one name short, as R writes it, so the first column is 'row'.")
+        header = ["row", *header[:-1]]
     if start > 1:
         notes.append(f"Skipped {counted(start - 1, 'row')} of titles or units around the header.")
     return header, start
@@ -138,13 +131,46 @@ def _names_are_figures(row: list[str], body: list[list[str]]) -> bool:
         )
         if word and cell not in below and below and all(map(FIGURE.fullmatch, below)):
             return True
-    names = [cell for cell in row if cell.isdigit()]
-    steps = np.diff([int(name) for name in names])
-    return len(names) >= 4 and bool((steps == 1).all())
+    steps = np.diff([int(cell) for cell in row if cell.isdigit()])
+    is_run = len(steps) > 0 and bool((steps == 1).all())
+    is_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row if FIGURE.fullmatch(cell))
+    return is_run and (len(steps) >= 3 or (is_years and not _like_below(row, body)))
+
+
+def _like_below(row: list[str], body: list[list[str]]) -> bool:
+    """Whether a row's years stand over columns of years, and so are a case's own."""
+    places = [place for place, cell in enumerate(row) if cell.isdigit()]
+    return all(re.fullmatch(r"(19|20)\d\d|", other[place]) for other in body for place in places)
+
+
+def _lacks_its_first_name(header: list[str], body: list[list[str]]) -> bool:
+    """The last column is full but has no name, and the first one only numbers or names the rows."""
+    firsts = [row[0] for row in body]
+    is_short = len(header) > 2 and not header[-1] and all(header[:-1])
+    is_index = len(set(firsts)) == len(firsts) > 1 and not any(
+        "." in cell for cell in firsts if FIGURE.fullmatch(cell)
+    )
+    return is_short and is_index and all(row[-1] for row in body)
 
 
 def _is_units(row: list[str]) -> bool:
     return any(re.fullmatch(r"[(\[].*[)\]]|\W+", cell) for cell in row if cell)
+
+
+def _is_total(last: list[str], above: list[list[str]]) -> bool:
+    """A shop can be called Total Wine, but then the rest of its row is like any other."""
+    first, *rest = filter(None, last)
+    if not (named := TOTALS.fullmatch(first)):
+        return False
+    only_the_word = not re.search(r"\w", first[named.end(2) :])
+    has_labels = any(not FIGURE.fullmatch(cell) for cell in rest)
+    is_full = _filled(last) >= min(map(_filled, above))
+    return only_the_word or not (is_full and (has_labels or _within(last, above)))
+
+
+def _within(last: list[str], above: list[list[str]]) -> bool:
+    """Whether some value in the row is also another row's, as a sum or an average seldom is."""
+    return any(cell and cell == row[at] for row in above for at, cell in enumerate(last))
 
 
 def _without_footer(block: pa.Table, notes: list[str]) -> pa.Table:
@@ -156,7 +182,7 @@ def _without_footer(block: pa.Table, notes: list[str]) -> pa.Table:
         is_new = all(row[place] != first for row in above)
         is_remark = _filled(last) == 1 and place == 0 and not FIGURE.fullmatch(first)
         is_remark &= (" " in first or not first[0].isalnum()) and _filled(above[0]) > 1
-        if not (is_new and (TOTALS.fullmatch(first) or is_remark)):
+        if not (is_new and (_is_total(last, above) or is_remark)):
             break
         rows, dropped = above, dropped + 1
     if dropped:

@@ -18,12 +18,20 @@ BLANKS = [
 ]
 # Beyond this a number is a stand-in for infinity, and its square would overflow.
 LARGEST = 1e100
-_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|inr|cad|aud|sek|nok|dkk|pln|kr\.?) ?"
-_PARTS = (
-    rf"^(?P<open>\(?)(?P<sign>[+-]?)(?P<currency>(?:{_CURRENCY})?)(?P<late_sign>-?)"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[+-]?\d+)?) ?"
-    r"(?P<unit>(?:%|\p{Sc}|[a-zμ°][a-z/°.]{0,9})?)\)?$"
+_CURRENCY = (
+    r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|inr|cad|aud|sek|nok|dkk|pln|(?:kr|rs|rp|rm|zł)\.?)"
 )
+_PARTS = (
+    rf"^(?P<before>[(+-]{{0,2}}) ?(?P<currency>{_CURRENCY}?) ?(?P<between>[(-]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[+-]?\d+)?)(?P<after>-?) ?"
+    r"(?P<unit>(?:%|(?:k|mn?|bn)? ?\p{Sc}|[\pL°][\pL/°.]{0,9})?)\)?$"
+)
+# An accountant's zero.
+_DASH = rf"^(?:({_CURRENCY}) ?[-\x{{2013}}]|[-\x{{2013}}] ?({_CURRENCY}))$"
+EXPONENTS = {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9}
+# 5 k may be kelvins, 5mm a length, and 84031m a code. Multiples are like 5k, or are money.
+_MULTIPLE = rf"^[(+-]?\d{{1,3}}([.,]\d+)?(k|mn?|bn)\)?$|\p{{Sc}}|^[(+-]?{_CURRENCY}"
+_SUFFIX = rf"^({'|'.join(EXPONENTS)})( ?\p{{Sc}})?$"
 _VALID: dict[DecimalMark, str] = {
     ".": r"^(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?(?:e[+-]?\d+)?$",
     ",": r"^(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?(?:e[+-]?\d+)?$",
@@ -72,7 +80,7 @@ class Spelling:
             if pc.any(pc.match_substring_regex(sample, r"\.(\d\d?|\d{4,})$")).as_py():
                 return cls(1.0, "", frozenset(["."]), None)
         unit = _usual_unit(sample)
-        read = {mark: parse(sample, mark, unit) for mark in _VALID}
+        read = {mark: parse(sample, mark, unit).values for mark in _VALID}
         counts = {mark: int(np.isfinite(values).sum()) for mark, values in read.items()}
         most = max(counts.values())
         differs = np.flatnonzero(np.abs(read["."] - read[","]) > 0)
@@ -84,31 +92,66 @@ class Spelling:
         )
 
 
-def _parts(text: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
-    """Each cell's signs, its digits, and its currency or unit."""
-    parts = pc.extract_regex(text, _PARTS)
-    opened, sign, currency, late_sign, digits, unit = (
-        pc.struct_field(parts, place).fill_null("") for place in range(6)
-    )
-    units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, unit, ""))
-    return pc.binary_join_element_wise(opened, sign, late_sign, ""), digits, units
+@dataclass(frozen=True, eq=False)
+class _Parts:
+    """Each cell taken apart. `units` holds its currency too, and `exponents` what k or m meant."""
+
+    signs: pa.Array
+    digits: pa.Array
+    units: pa.Array
+    exponents: pa.Array
+
+    @classmethod
+    def of(cls, text: pa.Array) -> "_Parts":
+        parts = pc.extract_regex(pc.replace_substring_regex(text, _DASH, r"\1\2 0"), _PARTS)
+        before, currency, between, digits, after, suffix = (
+            pc.struct_field(parts, place).fill_null("") for place in range(6)
+        )
+        # Shifting the exponent gives exactly the number that the digits would give written out.
+        exponents = pc.if_else(pc.equal(suffix, "%"), "e-2", "")
+        if pc.any(pc.match_substring_regex(suffix.unique(), _SUFFIX)).as_py():
+            is_multiple = pc.match_substring_regex(text, _MULTIPLE)
+            letters = pc.if_else(
+                is_multiple, pc.replace_substring_regex(suffix, _SUFFIX, r"\1"), ""
+            )
+            shifts = pa.array([f"e{power}" for power in EXPONENTS.values()])
+            exponents = pc.coalesce(
+                shifts.take(pc.index_in(letters, pa.array(EXPONENTS))), exponents
+            )
+            suffix = pc.if_else(
+                is_multiple, pc.replace_substring_regex(suffix, _SUFFIX, r"\2"), suffix
+            )
+        units = pc.utf8_trim_whitespace(pc.binary_join_element_wise(currency, suffix, ""))
+        return cls(
+            pc.binary_join_element_wise(before, between, after, ""), digits, units, exponents
+        )
 
 
 def _usual_unit(sample: pa.Array) -> str:
     """A rare suffix is part of a code, as in 536379C; a rare currency sign is only a habit."""
-    _, digits, units = _parts(sample)
-    counts = Counter(units.filter(pc.not_equal(digits, "")).to_pylist())
+    parts = _Parts.of(sample)
+    counts = Counter(parts.units.filter(pc.not_equal(parts.digits, "")).to_pylist())
     bare = counts.pop("", 0)
     usual, count = counts.most_common(1)[0] if counts else ("", 0)
     return str(usual) if count >= bare or not usual.isalpha() else ""
 
 
-def parse(text: pa.Array, decimal: DecimalMark, unit: str) -> Floats:
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """The values, with how many of them were percentages, and how many multiples such as 77k."""
+
+    values: Floats
+    percentages: int = 0
+    multiples: int = 0
+
+
+def parse(text: pa.Array, decimal: DecimalMark, unit: str) -> Numbers:
     """The numbers in tidy text; NaN where a cell is not one, or has another unit.
 
     A column with no unit may still have a currency or percent sign here and there.
     """
-    signs, digits, units = _parts(text)
+    parts = _Parts.of(text)
+    digits, units = parts.digits, parts.units
     valid = pc.and_(pc.match_substring_regex(digits, _VALID[decimal]), pc.not_equal(digits, ""))
     if unit:
         valid = pc.and_(valid, pc.is_in(units, pa.array(["", unit])))
@@ -116,9 +159,9 @@ def parse(text: pa.Array, decimal: DecimalMark, unit: str) -> Floats:
         valid = pc.and_(valid, pc.match_substring_regex(units, r"^([a-z]{0,2}\p{Sc}|%|)$"))
     digits = pc.replace_substring_regex(digits, "[,' ]" if decimal == "." else "[.' ]", "")
     digits = pc.replace_substring(digits, ",", ".")
-    # Shifting the exponent gives exactly the number that the same digits give without the sign.
-    percent = pc.and_(pc.ends_with(units, "%"), pc.invert(pc.match_substring(digits, "e")))
-    digits = pc.binary_join_element_wise(digits, pc.if_else(percent, "e-2", ""), "")
-    values = finite(pc.if_else(valid, digits, None))
-    negative = pc.match_substring_regex(signs, "[(-]").to_numpy(zero_copy_only=False)
-    return np.where(negative, -values, values)
+    exponents = pc.if_else(pc.match_substring(digits, "e"), "", parts.exponents)
+    values = finite(pc.if_else(valid, pc.binary_join_element_wise(digits, exponents, ""), None))
+    negative = pc.match_substring_regex(parts.signs, "[(-]").to_numpy(zero_copy_only=False)
+    shifted = exponents.filter(pc.and_(valid, pc.not_equal(exponents, "")))
+    percentages = pc.sum(pc.equal(shifted, "e-2")).as_py() or 0
+    return Numbers(np.where(negative, -values, values), percentages, len(shifted) - percentages)

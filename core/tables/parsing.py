@@ -58,13 +58,35 @@ def _column(cells: pa.ChunkedArray, schema: ColumnSchema) -> _ParsedColumn:
         return _with_losses(column, numbers.finite(column), schema, [])
     text, notes = column.cast(pa.string()), []
     if schema.kind == "date":
-        return _with_losses(text, dates.parse(numbers.tidy(text), schema.date_order), schema, [])
+        moments, short_years = dates.parse(numbers.tidy(text), schema.date_order)
+        if short_years:
+            cells_with = f"{counted(short_years, 'cell')} with a two-digit year"
+            notes.append(f"'{schema.name}': {cells_with}, read as 1940 to 2039.")
+        return _with_losses(text, moments, schema, notes)
     values = None if schema.decimal == "," else numbers.plain(text)
     if values is None:
-        values = numbers.parse(numbers.tidy(text), schema.decimal or ".", schema.unit or "")
+        unit = schema.unit or ""
+        read = numbers.parse(numbers.tidy(text), schema.decimal or ".", unit)
+        values, notes = read.values, _rescaled(schema.name, read)
     if schema.decimal == "," and pc.any(pc.match_substring(text, ",")).as_py():
         notes.append(f"'{schema.name}': read with a decimal comma.")
     return _with_losses(text, values, schema, notes)
+
+
+def _rescaled(name: str, read: numbers.Numbers) -> list[str]:
+    """Notes on the cells whose value is not the number that their digits spell."""
+    notes, bare = [], int(np.isfinite(read.values).sum()) - read.percentages
+    if read.percentages:
+        rest = f", but {counted(bare, 'cell')} with no sign as written" if bare else ""
+        notes.append(
+            f"'{name}': {counted(read.percentages, 'percentage')} read as hundredths{rest}."
+        )
+    if read.multiples:
+        notes.append(
+            f"'{name}': {counted(read.multiples, 'cell')} with k, m or b read as thousands, "
+            "millions or billions."
+        )
+    return notes
 
 
 def _with_losses(

@@ -3,65 +3,63 @@
 import csv
 import gzip
 import io
+import re
 import zipfile
 import zlib
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import IO, Any, cast
+from typing import IO, cast
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
+from cutline.core import files
 from cutline.core.errors import InputError, Remedy
-from cutline.core.files import check_expanded
-from cutline.core.tables.schema import Dialect
+from cutline.core.settings import Reading
+from cutline.core.tables import formats
+from cutline.core.tables.cells import Cells
+from cutline.core.tables.delimited import encoding_of, read_delimited
 from cutline.core.words import quoted
 
 MAX_BYTES = 2 * 2**30
-MAX_ROWS = 10_000_000
-MAX_COLUMNS = 5_000
-MAX_CELLS = 500_000_000
-BLOCK_BYTES = 4 * 2**20
-SEPARATORS = [",", ";", "\t", "|"]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250"]
-ENCODINGS += ["cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
-
-
-@dataclass
-class Cells:
-    """A file's cells. Unless `named`, they are all text and the header is still among them."""
-
-    blocks: Iterator[pa.Table]
-    named: bool = False
-    dialect: Dialect | None = None
-    sheets: tuple[str, ...] = ()
-    notes: list[str] = field(default_factory=list)
+STATISTICS_FILES = {
+    rb"\$FL[23]": "read_sav",
+    rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01": "read_dta",
+    rb"\0{12}\xc2\xea\x81\x60": "read_sas7bdat",
+    rb"HEADER RECORD\*{7}LIB": "read_xport",
+}
+UNREAD_FORMATS = {
+    rb"%PDF": "a PDF document",
+    rb"SQLite format": "an SQLite database",
+    rb".{8}DUCK": "a DuckDB database",
+    rb"ARROW1|FEA1": "an Arrow or Feather file",
+    rb"ORC[\0-\x1f]": "an ORC file",
+    rb"Obj\x01": "an Avro file",
+    rb"\x89HDF": "an HDF5 file",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"MATLAB \d": "a MATLAB file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"RD[AX][23]\n|X\n\0\0\0": "an R data file",
+    rb"\0\x01\0\0Standard": "an Access database",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!|.{257}ustar": "an archive other than ZIP",
+    rb"(?i:(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table))": "an HTML or XML document",
+}
+JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+ARFF = re.compile(r"(\s*%[^\n]*\n)*\s*@relation", re.IGNORECASE)
 
 
 @contextmanager
-def open_cells(stream: IO[bytes], sheet: str | None, *, limited: bool) -> Iterator[Cells]:
-    """Tell the format from the first bytes, since file names often lie."""
+def open_cells(stream: IO[bytes], reading: Reading, *, limited: bool) -> Iterator[Cells]:
+    """Unless `limited`, any size is taken, for a caller that keeps one block at a time."""
     size = stream.seek(0, io.SEEK_END)
     if limited and size > MAX_BYTES:
         raise InputError(f"The file has {size / 2**30:.1f} GB; the limit is {MAX_BYTES >> 30} GB.")
-    stream.seek(0)
-    magic = stream.read(4)
-    stream.seek(0)
     try:
-        if magic == b"PAR1":
-            yield _parquet(stream, limited)
-        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            yield _workbook(stream, sheet)
-        elif magic.startswith(b"\x1f\x8b"):
-            yield _text(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), limited)
-        else:
-            yield _text(stream, limited)
+        yield _cells(_unpacked(stream), reading, limited)
+    except UnicodeError as error:
+        message = f"The file is not in one text encoding throughout: {str(error)[:200]}."
+        raise InputError(message, Remedy("encoding")) from error
     except (
         pa.ArrowException,
         CalamineError,
@@ -69,166 +67,59 @@ def open_cells(stream: IO[bytes], sheet: str | None, *, limited: bool) -> Iterat
         zlib.error,
         csv.Error,
         EOFError,
-        UnicodeError,
         OSError,
     ) as error:
-        raise InputError(f"The file is damaged or is not a table: {str(error)[:200]}") from error
+        remedies = [Remedy("encoding")] if "UTF8" in str(error) else []
+        message = f"The file is damaged or is not a table: {str(error)[:200]}"
+        raise InputError(message, *remedies) from error
 
 
-def check_shape(rows: int, columns: int) -> None:
-    for count, limit, unit in (
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "cells"),
-    ):
-        if count > limit:
-            raise InputError(f"The table has more than the limit of {limit:,} {unit}.")
-
-
-def _parquet(stream: IO[bytes], limited: bool) -> Cells:
-    import pyarrow.parquet
-
-    file = pyarrow.parquet.ParquetFile(stream)
-    if limited:
-        about = file.metadata
-        check_shape(about.num_rows, about.num_columns)
-        check_expanded(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)))
-    columns = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-    return Cells((pa.table(batch) for batch in file.iter_batches(columns=columns)), named=True)
-
-
-def _workbook(stream: IO[bytes], sheet: str | None) -> Cells:
-    if zipfile.is_zipfile(stream):
-        check_expanded(sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
+def _head(stream: IO[bytes], size: int) -> bytes:
     stream.seek(0)
-    book = CalamineWorkbook.from_filelike(stream)
-    names = tuple(book.sheet_names)
-    if sheet is not None and sheet not in names:
+    head = stream.read(size)
+    stream.seek(0)
+    return head
+
+
+def _unpacked(stream: IO[bytes]) -> IO[bytes]:
+    """The one file inside gzip or ZIP. A workbook is a ZIP file too, and stays as it is."""
+    if (magic := _head(stream, 4)).startswith(b"\x1f\x8b"):
+        return cast(IO[bytes], gzip.GzipFile(fileobj=stream))
+    if magic != b"PK\x03\x04":
+        return stream
+    archive = zipfile.ZipFile(stream)
+    names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
+    if {"[Content_Types].xml", "mimetype"} & set(names):
+        return stream
+    files.check_expanded(sum(member.file_size for member in archive.infolist()))
+    if len(names) != 1:
         raise InputError(
-            f"There is no sheet '{sheet}'. The sheets are {quoted(names)}.", Remedy("sheet")
+            f"The ZIP file must hold one table, but it holds {quoted(names) or 'none'}."
         )
-    candidates = [
-        book.get_sheet_by_name(name, load_merged_cells=False)
-        for name in ([sheet] if sheet else names)
-    ]
-    chosen = max(candidates, key=lambda candidate: candidate.height * candidate.width)
-    check_shape(chosen.height, chosen.width)
-    columns = [list(map(_cell_text, column)) for column in zip(*chosen.to_python(), strict=True)]
-    block = pa.table(columns, names=[str(place) for place in range(len(columns))])
-    notes = [f"Read the sheet '{chosen.name}', the largest of {len(names)}."]
-    return Cells(iter([block]), sheets=names, notes=notes if len(candidates) > 1 else [])
+    try:
+        return archive.open(names[0])
+    except RuntimeError as error:
+        raise InputError("The ZIP file is encrypted, or packed in an unusual way.") from error
 
 
-def _cell_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-def _text(stream: IO[bytes], limited: bool) -> Cells:
-    import chardet
-    import clevercsv
-
-    encoding = chardet.detect(_telling_bytes(stream, limited), include_encodings=ENCODINGS)[
-        "encoding"
-    ]
-    if encoding is None:
-        raise InputError("The file is not a table. Cutline reads CSV, TSV, Excel and Parquet.")
-    stream.seek(0)
-    head = io.StringIO(stream.read(BLOCK_BYTES // 4).decode(encoding, "ignore"), newline=None)
-    lines = [line for line in islice(head, 200) if line.strip()]
-    if not lines:
-        raise InputError("The file is empty.")
-    sample = "".join(lines)
-    # Its time grows with the text, so it gets some whole lines.
-    enough = max(5, 2**14 * len(lines) // len(sample))
-    found = clevercsv.Detector().detect("".join(lines[:enough]).replace("\0", ""), SEPARATORS)
-    dialect = Dialect(encoding, (found and found.delimiter) or ",")
-    width = max(map(len, csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)))
-    check_shape(0, width)
-    stream.seek(0)
-    spaced = f'{dialect.separator} "' in sample
-    return Cells(_text_blocks(stream, encoding, dialect.separator, width, spaced), dialect=dialect)
-
-
-def _telling_bytes(stream: IO[bytes], limited: bool) -> bytes:
-    """The lines that can reveal the encoding. The same pass refuses an oversized file."""
-    telling, size, lines = b"", 0, 0
-    while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
-        if size == 0 and b"\0" in block:
-            telling = block
-        elif not telling and not block.isascii():
-            telling = b"\n".join(line for line in block.splitlines() if not line.isascii())
-        size, lines = size + len(block), lines + block.count(b"\n")
-        if limited:
-            check_expanded(size)
-            check_shape(lines - 1, 1)
-    return telling
-
-
-def _text_blocks(
-    stream: IO[bytes], encoding: str, separator: str, width: int, spaced: bool
-) -> Iterator[pa.Table]:
-    """Arrow parses the regular rows; the ragged ones are padded and put back in their place."""
-    names = [str(place) for place in range(width)]
-
-    def padded(rows: list[list[str]]) -> pa.Table:
-        if long := next((row for row in rows if any(map(str.strip, row[width:]))), None):
-            raise InputError(
-                f"The row that starts '{separator.join(long)[:60]}' has {len(long)} cells, but "
-                f"the table has {width} columns. Put quotes around cells that hold '{separator}'."
-            )
-        columns = zip(*((row + [""] * width)[:width] for row in rows), strict=True)
-        return pa.table(list(map(list, columns)), names=names)
-
-    def split(lines: Any) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-    if spaced:  # Arrow cannot see a quote that follows a space.
-        rows = split(io.TextIOWrapper(stream, encoding, newline=""))
-        yield from map(padded, iter(lambda: list(islice(rows, 50_000)), []))
-        return
-
-    ragged: deque[tuple[int, str]] = deque()
-
-    def set_aside(row: Any) -> str:
-        ragged.append((row.number - 1, row.text))
-        return "skip"
-
-    def ragged_rows(texts: list[str]) -> pa.Table:
-        return padded([next(split([text]), []) for text in texts])
-
-    reader = pyarrow.csv.open_csv(
-        stream,
-        pyarrow.csv.ReadOptions(
-            column_names=names, encoding=encoding, block_size=BLOCK_BYTES, use_threads=False
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    done = 0
-    for batch in reader:
-        block = pa.table(batch)
-        slots: list[int] = []
-        texts: list[str] = []
-        while ragged and (slot := ragged[0][0] - done - len(texts)) <= len(batch):
-            slots.append(slot)
-            texts.append(ragged.popleft()[1])
-        if texts:
-            order = np.insert(np.arange(len(batch)), slots, len(batch) + np.arange(len(texts)))
-            block = pa.concat_tables([block, ragged_rows(texts)]).take(order)
-        done += len(block)
-        yield _check_quotes(block, separator)
-    if ragged:
-        yield _check_quotes(ragged_rows([text for _, text in ragged]), separator)
-
-
-def _check_quotes(block: pa.Table, separator: str) -> pa.Table:
-    """A quote that is never closed swallows the rows after it into one cell."""
-    cell = rf"[^\n{separator}]*"
-    rows = rf"\n(?:(?:{cell}[{separator}]){{{min(block.num_columns - 1, 400)}}}{cell}\n){{2}}"
-    for chunk in (chunk for column in block.columns for chunk in column.chunks):
-        if block.num_columns > 1 and b"\n" in bytes(chunk.buffers()[2] or b""):
-            for text in chunk.filter(pc.match_substring_regex(chunk, rows)).to_pylist():
-                raise InputError(f"A quote is never closed in the cell that starts {text[:30]!r}.")
-    return block
+def _cells(stream: IO[bytes], reading: Reading, limited: bool) -> Cells:
+    """Tell the format from the first bytes, since file names often lie."""
+    head = _head(stream, 2**16)
+    if head.startswith(b"PAR1"):
+        return formats.read_parquet(stream, limited)
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return formats.read_workbook(stream, reading.sheet)
+    for magic, reader in STATISTICS_FILES.items():
+        if re.match(magic, head):
+            return formats.read_statistics_file(stream, reader)
+    for magic, name in UNREAD_FORMATS.items():
+        if re.match(magic, head, re.DOTALL):
+            raise InputError(f"This is {name}, which Cutline does not read. Save it as CSV.")
+    encoding = encoding_of(stream, reading.encoding)
+    start = head.decode(encoding, "ignore")
+    for pattern, read in ((JSON, formats.read_json_lines), (ARFF, formats.read_arff)):
+        if pattern.match(start):
+            content = stream.read(files.MAX_EXPANDED_BYTES + 1)
+            files.check_expanded(len(content))
+            return read(content.decode(encoding))
+    return read_delimited(stream, encoding, limited)

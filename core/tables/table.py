@@ -1,9 +1,10 @@
 """A typed table, from a file or a DataFrame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,23 @@ from propcache import cached_property
 from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
 from cutline.core.settings import Reading
-from cutline.core.tables.columns import Column, as_numbers, find_column, kind_of
+from cutline.core.tables.cells import Cells, check_shape
+from cutline.core.tables.columns import as_numbers, find_column, kind_of
 from cutline.core.tables.inference import infer_schema
-from cutline.core.tables.layout import case_blocks, unique_names
+from cutline.core.tables.layout import case_blocks
 from cutline.core.tables.parsing import parse
 from cutline.core.tables.schema import Schema
-from cutline.core.tables.source import Cells, check_shape, open_cells
+from cutline.core.tables.source import open_cells
 
-TableLike: TypeAlias = "Table | pd.DataFrame | str | Path | bytes"
+
+@runtime_checkable
+class ArrowStream(Protocol):
+    """A polars, pyarrow or DuckDB table, or any other that offers itself in Arrow's form."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+TableLike: TypeAlias = "Table | pd.DataFrame | ArrowStream | str | Path | bytes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +67,10 @@ def read_table(
     name: str | None = None,
     schema: Schema | None = None,
 ) -> Table:
-    """Read CSV, TSV, gzipped CSV, Excel or Parquet from a path or bytes, or take a DataFrame.
+    """Read a table in any format that docs/formats.md lists, and type its columns.
 
     Args:
-        source: The file, its bytes, or a DataFrame.
+        source: A path, a file's bytes, or a pandas, polars or Arrow table.
         reading: Answers to what the file leaves ambiguous.
         name: What to call the table. By default, the file's name.
         schema: How to read the columns that it names. Only what it leaves open is inferred.
@@ -71,13 +81,8 @@ def read_table(
     if isinstance(source, Table):
         return source
     reading = reading or Reading()
-    if isinstance(source, pd.DataFrame):
-        check_shape(*source.shape)
-        cells = Cells(iter(()))
-        whole = frame_cells(source, cells.notes)
-    else:
-        with open_bytes(source) as stream, open_cells(stream, reading.sheet, limited=True) as cells:
-            whole = _gathered(case_blocks(cells))
+    with _opened(source, reading) as cells:
+        whole = _gathered(case_blocks(cells))
     if not len(whole):
         raise InputError("The table has column names but no rows.")
     schema = infer_schema(whole, reading, cells.dialect, schema)
@@ -94,9 +99,24 @@ def read_table(
     return Table(frame, schema.describing(frame), name, notes, cells.sheets)
 
 
+@contextmanager
+def _opened(
+    source: pd.DataFrame | ArrowStream | str | Path | bytes, reading: Reading
+) -> Iterator[Cells]:
+    if isinstance(source, pd.DataFrame):
+        yield Cells.of_frame(source)
+    elif isinstance(source, ArrowStream):
+        yield Cells(map(pa.table, pa.RecordBatchReader.from_stream(source)), named=True)
+    elif isinstance(source, str | Path | bytes):
+        with open_bytes(source) as stream, open_cells(stream, reading, limited=True) as cells:
+            yield cells
+    else:
+        raise InputError(f"Give a path, a file's bytes or a table, not a {type(source).__name__}.")
+
+
 def read_stored(parquet: bytes, name: str, notes: tuple[str, ...]) -> Table:
     """A table that Cutline typed and stored, with no column's kind guessed again."""
-    with open_cells(open_bytes(parquet), None, limited=True) as cells:
+    with open_cells(open_bytes(parquet), Reading(), limited=True) as cells:
         whole = _gathered(case_blocks(cells))
     categories = Schema.of_kinds(
         {
@@ -117,14 +137,3 @@ def _gathered(blocks: Iterable[pa.Table]) -> pa.Table:
         rows += len(block)
         check_shape(rows, block.num_columns)
     return pa.concat_tables(kept)
-
-
-def frame_cells(frame: pd.DataFrame, notes: list[str]) -> pa.Table:
-    columns = [_cells(column) for _, column in frame.items()]
-    return pa.table(columns, names=unique_names(frame.columns, notes))
-
-
-def _cells(column: Column) -> pa.Array:
-    """Mixed objects, intervals and other odd types go through their text."""
-    is_plain = column.dtype.kind in "iufbMm" and not isinstance(column.dtype, pd.SparseDtype)
-    return pa.array(column if is_plain else column.astype("string"), from_pandas=True)

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cutline.core.errors import InputError
+from cutline.core.tables.cells import frame_cells
+from cutline.core.tables.columns import plain_type
 from cutline.core.tables.numbers import plain
-from cutline.core.tables.table import frame_cells
 
 Writer: TypeAlias = Callable[[Iterable[pa.Table], BinaryIO], None]
 
@@ -25,22 +26,11 @@ _SIGNED_NUMBER = r"^\s*[+-]?(\p{Sc}?[\d.,' ]*([eE][+-]?\d+)?[%\p{Sc}]?|inf)\s*$"
 _SAFE_NUMBER = r"^-?(0|[1-9]\d{0,14}|0\.\d+|[1-9]\d{0,14}\.(\d\d?|\d{4,})|[1-9]\d{3,14}\.\d{3})$"
 
 
-def _as_text(column: pa.Array) -> pa.Array:
-    return pa.array(
-        [None if cell is None else str(cell) for cell in column.to_pylist()], pa.string()
-    )
-
-
-def _is_text(column: pa.Array) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
-
-
 def _defused(column: pa.Array) -> pa.Array:
     """An apostrophe makes a spreadsheet read a formula as text. Signed numbers stay as they are."""
-    if pa.types.is_dictionary(column.type) or pa.types.is_nested(column.type):
-        column = _as_text(column)
+    column = plain_type(column)
     # Most columns are plain numbers, which a cast confirms far faster than a pattern.
-    if not _is_text(column) or plain(column) is not None:
+    if not pa.types.is_string(column.type) or plain(column) is not None:
         return column
     risky = pc.and_not(
         pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _SIGNED_NUMBER)
@@ -92,10 +82,10 @@ def write_excel(blocks: Iterable[pa.Table], stream: BinaryIO) -> None:
 
 
 def _excel_cells(name: str, cells: pa.ChunkedArray) -> list[object]:
-    column = cells.combine_chunks()
+    column = plain_type(cells.combine_chunks())
     if pa.types.is_floating(column.type) or pa.types.is_boolean(column.type):
         return list(column.to_pylist())
-    column = column if _is_text(column) else _as_text(column)
+    column = column.cast(pa.string())
     if (pc.max(pc.utf8_length(column)).as_py() or 0) > EXCEL_CHARACTERS:
         raise InputError(f"A cell of '{name}' is too long for Excel. Write CSV or Parquet.")
     is_number = pc.match_substring_regex(column, _SAFE_NUMBER).to_pylist()

@@ -28,7 +28,7 @@ from cutline.core import (
 from cutline.core.deployment import storage
 from cutline.core.files import unzipped, zipped
 from cutline.core.models.catalogue import MODELS
-from cutline.core.tables import source
+from cutline.core.tables import delimited
 from support import scored, table
 
 COSTS = Costs(10.0, 1.0)
@@ -117,7 +117,7 @@ def test_it_is_a_scikit_learn_classifier_that_predicts_by_the_rule():
 
 
 def test_apply_keeps_rows_order_and_columns_across_blocks(monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 8192)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 8192)
     policy, new = (
         exported(),
         table(1, 2000).drop(columns="y").assign(score="mine", ref=lambda f: f.index),

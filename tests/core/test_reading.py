@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.core import InputError, Reading, Study, files
-from cutline.core.tables import source
+from cutline.core.tables import cells, delimited, source
 from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.layout import case_blocks
 from cutline.core.tables.parsing import parse
@@ -92,8 +92,8 @@ def test_a_number_column_stays_numeric_and_the_loss_is_counted(cell):
 
 
 def test_spellings_of_one_category_are_merged():
-    cells = ["Zürich", "Zürich", " ZÜRICH", "Zu\u0308rich", "Zürich.", "\uff3aürich", "Bern"]
-    read = read_table(pd.DataFrame({"town": cells}))
+    towns = ["Zürich", "Zürich", " ZÜRICH", "Zu\u0308rich", "Zürich.", "\uff3aürich", "Bern"]
+    read = read_table(pd.DataFrame({"town": towns}))
     assert read.frame.town.tolist() == ["Zürich"] * 6 + ["Bern"]
     assert "4 cells matched" in read.notes[0]
 
@@ -118,7 +118,7 @@ def test_numbered_column_names_are_a_header():
 
 
 def test_short_rows_keep_their_place_across_blocks(monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
     lines = [f"{n},{n % 7},x" if n % 11 else f"{n},{n % 7}" for n in range(1, 3000)]
     assert read_table("\n".join(["n,m,note", *lines]).encode()).frame.n.tolist() == list(
         range(1, 3000)
@@ -164,12 +164,12 @@ def test_reading_by_a_schema_guesses_nothing_again():
 @pytest.mark.parametrize("name", VARIANTS)
 def test_every_row_reads_alone_as_it_does_in_its_table(name):
     content = VARIANTS[name] if isinstance(VARIANTS[name], bytes) else VARIANTS[name].encode()
-    with source.open_cells(io.BytesIO(content), None, limited=True) as opened:
-        cells = pa.concat_tables(case_blocks(opened))
-    schema = infer_schema(cells, Reading(), opened.dialect)
-    whole = parse(cells, schema).frame
+    with source.open_cells(io.BytesIO(content), Reading(), limited=True) as opened:
+        text = pa.concat_tables(case_blocks(opened))
+    schema = infer_schema(text, Reading(), opened.dialect)
+    whole = parse(text, schema).frame
     for row in (0, 7, 79):
-        alone = parse(cells.slice(row, 1), schema).frame
+        alone = parse(text.slice(row, 1), schema).frame
         assert alone.iloc[0].astype(str).equals(whole.iloc[row].astype(str))
 
 
@@ -202,6 +202,7 @@ def test_ambiguity_names_the_cause_and_takes_the_choice():
         (b"a,b\n" + b"1,2\n" * 300 + b"1,2,3\n", "has 3 cells"),
         (b'a,b,c\n1,"open,3\n' + b"1,2,3\n" * 300, "never closed"),
         (b"a,b,c\n" + b"1,2,3\n" * 300 + b'1,2,"open\n' + b"1,2,3\n" * 300, "never closed"),
+        (b"a,b\n" + b"1,2\n" * 300 + b'1,"open\n' + b"1,2\n" * 3, "never closed"),
         (b",".join([b"c"] * 6000) + b"\n", "5,000 columns"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -219,7 +220,7 @@ def test_limits_on_rows_and_on_unpacked_size(monkeypatch):
     for content in (gzip.compress(b"1,2\n" * 5000), packed.getvalue()):
         with pytest.raises(InputError, match="unpacks to more"):
             read_table(content)
-    monkeypatch.setattr(source, "MAX_ROWS", 50)
+    monkeypatch.setattr(cells, "MAX_ROWS", 50)
     with pytest.raises(InputError, match="limit of 50 rows"):
         read_table(TEXT.encode())
 
@@ -238,8 +239,8 @@ def test_any_bytes_give_a_table_or_a_message(content):
     st.sampled_from([",.", ".,", " ,", "'."]),
 )
 def test_grouped_numbers_read_exactly(cents, marks):
-    cells = [f"{value / 100:,.2f}".translate(str.maketrans(",.", marks)) for value in cents]
-    content = "v\ty\n" + "".join(f"{cell}\tno\n" for cell in cells)
+    amounts = [f"{value / 100:,.2f}".translate(str.maketrans(",.", marks)) for value in cents]
+    content = "v\ty\n" + "".join(f"{cell}\tno\n" for cell in amounts)
     assert read_table(content.encode()).frame.v.tolist() == [value / 100 for value in cents]
 
 
