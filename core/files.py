@@ -140,11 +140,12 @@ def format_mark(kind: str, version: int) -> dict[str, bytes]:
 
 
 def check_format(members: Mapping[str, bytes], kind: str, version: int) -> None:
+    """Every version up to this one is read."""
     name, _, found = members.get("format", b"").decode(errors="replace").partition(" ")
     if name != f"cutline-{kind}":
         raise InputError(f"This is not a Cutline {kind}.")
-    if found != str(version):
+    if found not in map(str, range(1, version + 1)):
         raise InputError(
-            f"This {kind} has format version {found[:10]}, and this Cutline reads {version}. "
+            f"This {kind} has format version {found[:10]}, and this Cutline reads up to {version}. "
             "Upgrade Cutline."
         )

@@ -13,6 +13,7 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
+from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.settings import DecisionSettings, Scenario
 from cutline.core.errors import InputError
 from cutline.core.files import (
@@ -29,7 +30,8 @@ from cutline.core.models.cache import ScoreCache
 from cutline.core.settings import ModelSettings, Roles, Settings
 from cutline.core.tables.table import Table, read_stored
 
-VERSION = 1
+# Version 2 added `rule`, whose default is what version 1 meant.
+VERSION = 2
 _saving = threading.Lock()
 LINK = re.compile(r"[0-9a-f]{32}")
 
@@ -41,6 +43,7 @@ class Choices(Settings, frozen=True):
     roles: Roles = Roles()
     recipe: ModelSettings = ModelSettings()
     scenarios: tuple[Scenario, ...] = ()
+    rule: RuleKind = "threshold"
 
 
 class _About(msgspec.Struct, frozen=True):
@@ -110,14 +113,14 @@ class StudyStore:
         self.restore(link, _named(study).to_bytes())
         return link
 
-    def update(self, link: str, study: SavedStudy, opened_with: Choices) -> None:
+    def update(self, link: str, study: SavedStudy, opened: SavedStudy) -> None:
         """Save over a study. Its link must never come to show other data, or lose newer work."""
         content = _named(study).to_bytes()
         with _saving:
             about = _about(_path(self._folder, "", link))
             if about is None or about.table_digest != study.table.digest:
                 raise InputError("That link belongs to another table. Save a copy instead.")
-            if about.choices not in (opened_with, study.choices):
+            if (about.name, about.choices) not in [(s.name, s.choices) for s in (opened, study)]:
                 raise InputError(
                     "This study was saved from another window since you opened it. Save a copy to "
                     "keep both."
@@ -146,6 +149,10 @@ def _named(study: SavedStudy) -> SavedStudy:
 
 def open_link(link: str) -> SavedStudy:
     return SavedStudy.load(_path(folder("studies"), "*/", link))
+
+
+def link_exists(link: str) -> bool:
+    return any(folder("studies").glob(f"*/{link}.cutline"))
 
 
 def every_entry() -> list[Entry]:

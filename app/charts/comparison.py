@@ -31,9 +31,10 @@ def _titles(results: Sequence[Result]) -> list[str]:
     return [result.title.rpartition(", ")[2] if one_model else result.title for result in results]
 
 
-def forest(results: Sequence[Result]) -> go.Figure:
-    results = [result for result in results if result.difference]
-    drawn, names = rows_figure(_titles(results), "Gain in PR-AUC", showlegend=True)
+def forest(results: Sequence[Result], against: str) -> go.Figure:
+    """Those results that are set against this one, so that zero means one thing."""
+    results = [result for result in results if result.against == against]
+    drawn, names = rows_figure(_titles(results), f"Gain in PR-AUC over {against}", showlegend=True)
     for verdict, colour in VERDICTS.items():
         rows = [
             (name, r.difference)

@@ -1,5 +1,6 @@
 """Where a command may write, and in which format."""
 
+import os
 from collections.abc import Collection
 from pathlib import Path
 
@@ -18,6 +19,8 @@ FORMATS = {
 def destination(name: str, endings: Collection[str], *inputs: str) -> Path:
     """The path, unless it is one of the `inputs` or promises a format other than the `endings`."""
     path = Path(name)
+    if name == "-" or name.endswith(("/", os.sep)) or path.is_dir():
+        raise InputError(f"Give the name of a file to write, not '{name}'.")
     if path.exists() and any(Path(each).exists() and path.samefile(each) for each in inputs):
         raise InputError(f"Writing to {name} would overwrite an input. Choose another name.")
     if path.suffix.lower() in FORMATS.difference(endings):

@@ -25,7 +25,7 @@ function weighed(terms, values, length) {
 function refusal(data, values) {
   const outside = data.knobs.find(({ name, range }) => !(values[name] >= range[0] && values[name] <= range[1]));
   if (outside) return outside.refusal;
-  if (!data.terms) return "There are no figures until the costs and limits above are accepted.";
+  if (!data.terms) return "There are no figures until the costs and limits are accepted.";
   const slack = data.tie * Math.max(...Object.values(values).map(Math.abs), 0);
   return data.lossRefusals[weighed(data.lossTerms, values, 2).findIndex((loss) => loss < -slack)] ?? "";
 }

@@ -10,7 +10,7 @@ from cutline.app import panel
 from cutline.core.audit.catalogue import CHECKS
 from cutline.core.audit.finding import verdict
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.disclosure import disclosed_curve
+from cutline.core.decision.disclosure import disclose
 from cutline.core.decision.settings import Scenario
 from cutline.core.study import Study
 from cutline.core.tables.parsing import without_cells
@@ -30,7 +30,12 @@ def render_report(
     placeholder_costs: bool = False,
 ) -> str:
     findings, calibration = study.audit(decision), study.calibration_for(decision)
-    pinned = side_by_side(decision, scenarios).to_dict("split", index=False) if scenarios else None
+    by_hand = (scenario.question.threshold for scenario in scenarios)
+    sign = decision.predictions.sign
+    disclosure = disclose(
+        decision, [sign * each for each in by_hand if isinstance(each, int | float)]
+    )
+    pinned = side_by_side(decision, scenarios, disclosure.points)
     return _TEMPLATES.get_template("report.html").render(
         study=study,
         decision=decision,
@@ -42,7 +47,8 @@ def render_report(
         verdict=verdict(findings),
         notes=list(map(without_cells, study.notes)),
         calibration=calibration,
-        scenarios=pinned,
+        disclosure=disclosure,
+        scenarios=pinned.to_dict("split", index=False) if scenarios else None,
         panel=panel,
-        panel_data=panel.panel_data(decision, disclosed_curve(decision), calibration),
+        panel_data=panel.panel_data(decision, disclosure.curve, calibration),
     )

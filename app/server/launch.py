@@ -53,7 +53,9 @@ def serve(
         threading.Thread(target=_open_browser, args=(host, port), daemon=True).start()
     flags = [f"--{name}={value}" for name, value in options.items()]
     logging.captureWarnings(True)  # Concurrent fits upset each other's warning filters.
-    cli.main(["run", str(Path(__file__).with_name("asgi.py")), *flags], prog_name="cutline")
+    words = ["run", str(Path(__file__).with_name("asgi.py")), *flags]
+    with cli.main.make_context("cutline", words) as context:  # `main` would print "Aborted!".
+        cli.main.invoke(context)
 
 
 def _open_browser(host: str, port: int) -> None:

@@ -6,33 +6,34 @@ from typing import Any
 
 import msgspec
 import streamlit as st
+import xxhash
 from msgspec import structs
 
 from cutline.app.state import store
 from cutline.app.state.store import SharedStudy, Source, Work
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError
 from cutline.core.evaluation.evaluation import Evaluation
-from cutline.core.saved import Choices, SavedStudy, StudyStore, open_link
+from cutline.core.saved import Choices, SavedStudy, StudyStore, link_exists, open_link
 
 LONGEST_ADDRESS = 6_000
 
 
 @dataclass
 class Session:
-    """`owner` is the signed-in user or the browser; `rule` is what Deploy exports."""
+    """`owner` is the signed-in user or the browser."""
 
     owner: str
     source: Source
     choices: Choices
     name: str
-    rule: RuleKind = "threshold"
     notice: str | None = None
     id: str = field(default_factory=secrets.token_hex)
     paused: set[object] = field(default_factory=set)
     _shared: SharedStudy | None = None
+    _copied: Work | None = None
+    _detached: dict[str, Source] = field(default_factory=dict)
 
     @property
     def work(self) -> Work:
@@ -44,7 +45,9 @@ class Session:
 
     @property
     def has_placeholder_costs(self) -> bool:
-        return self.settings.costs in (store.PLACEHOLDER.costs, store.PLACEHOLDER_CELLS)
+        """In either form, the first two fields are the miss and the false alarm."""
+        given, placeholder = map(structs.astuple, (self.settings.costs, store.PLACEHOLDER.costs))
+        return given[:2] == placeholder[:2]
 
     @property
     def settings(self) -> DecisionSettings:
@@ -74,14 +77,14 @@ class Session:
         self.open(Source.saved(link, open_link(link)))
 
     def resume(self, work: Work) -> None:
-        store.drop_aside(self.owner, work.source.key)
+        store.drop_aside(self.owner, lambda each: each == work)
         self._replace_work(work)
 
     def _replace_work(self, work: Work) -> None:
         if self.work.is_unsaved:
             store.put_aside(self.owner, self.work)
         self.source, self.choices, self.name = work.source, work.choices, work.name
-        self.rule, self.notice = "threshold", None
+        self.notice = None
 
     @property
     def may_update(self) -> bool:
@@ -89,23 +92,43 @@ class Session:
         return self.source.is_saved and self.studies.owns(self.source.key)
 
     def save(self, *, as_copy: bool) -> None:
-        link, name = self.source.key, self.name.strip()
+        if as_copy and self.work == self._copied:  # The second half of a double click.
+            return
+        source, link, name = self.source, self.source.key, self.name.strip()
         if as_copy and self.may_update and name == self.source.name:
             name = f"{name} (copy)"
         study = SavedStudy(name, self.source.table, self.choices)
         if as_copy:
             link = self.studies.add(study)
         else:
-            self.studies.update(link, study, self.source.choices)
-        self.source, self.name = Source.saved(link, study), name
+            self.studies.update(link, study, SavedStudy(source.name, source.table, source.choices))
+        is_second = as_copy and source.is_saved
+        self.source, self.name, self.notice = Source.saved(link, study), name, None
+        self._copied = self.work if is_second else None
 
     def delete(self, link: str) -> bytes:
         """If that study is the open one, its table stays open, as an upload."""
         content = self.studies.delete(link)
-        store.drop_aside(self.owner, link)
+        store.drop_aside(self.owner, lambda work: work.source.key == link)
         if self.source.key == link:
-            self.source = store.keep(self.source.table, self.source.choices, self.name)
+            self.detach()
         return content
+
+    def restore(self, link: str, content: bytes) -> None:
+        self.studies.restore(link, content)
+        if (before := self._detached.get(self.source.key)) and before.key == link:
+            self.source = before
+
+    def detach(self, reason: str | None = None) -> None:
+        """Go on with a saved study's table as with an upload, so that Save makes a new study."""
+        before = self.source
+        self.source = store.keep(before.table, before.choices, before.name)
+        self._detached = {self.source.key: before}
+        self.notice = reason and f"{reason} What you see here is a copy that is not saved."
+
+    def notice_deletion(self) -> None:
+        if self.source.is_saved and not link_exists(self.source.key):
+            self.detach("That study has been deleted.")
 
     def get(self, path: str) -> Any:
         """A choice by its dotted path, such as "question.costs.miss"."""
@@ -116,13 +139,18 @@ class Session:
 
     def set(self, path: str, value: object) -> None:
         self.choices = _replaced(self.choices, path.split("."), value)
-        if path.startswith(("roles", "recipe")):  # A threshold belongs to the scores it was set on.
+        if path.startswith(("roles", "recipe")) and self.settings.threshold is not None:
+            st.toast(
+                "Your own threshold was set on other scores, so it is the recommended one again."
+            )
             self.choices = _replaced(self.choices, ["question", "threshold"], None)
 
     def address(self) -> dict[str, str]:
         address = {"study" if self.source.is_saved else "data": self.source.key}
-        if self.rule != "threshold":
-            address["rule"] = self.rule
+        if self.name != self.source.name:
+            address["name"] = self.name
+        if self.source.is_saved and self.choices != self.source.choices:
+            address["base"] = _version(self.source.choices)
         for name, value in structs.asdict(self.choices).items():
             text = msgspec.json.encode(value).decode()
             if value != getattr(self.source.choices, name) and (
@@ -130,6 +158,10 @@ class Session:
             ):
                 address[name] = text
         return address
+
+
+def _version(choices: Choices) -> str:
+    return xxhash.xxh32_hexdigest(msgspec.json.encode(choices))
 
 
 def _replaced(settings: Any, path: list[str], value: object) -> Any:
@@ -164,8 +196,10 @@ def _from_address(owner: str, address: dict[str, str]) -> Session:
                     "study to keep it."
                 )
             session.open(source)
-        if address.get("rule") == "expected_loss":
-            session.rule = "expected_loss"
+        session.name = address.get("name", session.name)[:80]
+        base = address.get("base")
+        if base and base != _version(session.source.choices):
+            session.detach("That study has been saved again since these changes were made to it.")
         for part in structs.fields(Choices):
             if part.name in address:
                 value = msgspec.json.decode(address[part.name], type=part.type)

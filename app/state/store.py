@@ -2,9 +2,10 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from cutline.app.state.jobs import QUEUE, Job
-from cutline.core.decision.settings import ActionCosts, Costs, DecisionSettings
+from cutline.core.decision.settings import ActionCosts, DecisionSettings
 from cutline.core.saved import Choices, SavedStudy
 from cutline.core.settings import ModelSettings, Reading, Roles
 from cutline.core.study import Study
@@ -22,10 +23,9 @@ from cutline.data import SAMPLES
 
 Value = TypeVar("Value")
 
-MOST_SET_ASIDE = 4
+MOST_SET_ASIDE = 20
 MEMORY_BYTES = 3 * 2**30
 PLACEHOLDER = DecisionSettings(ActionCosts(miss=100.0, act=10.0))
-PLACEHOLDER_CELLS = Costs(fn=100.0, fp=10.0, tp=10.0)
 
 _lock = threading.RLock()
 
@@ -55,6 +55,7 @@ class Work:
     source: Source
     choices: Choices
     name: str
+    since: float = field(default_factory=time.monotonic, compare=False)
 
     @property
     def is_unsaved(self) -> bool:
@@ -155,14 +156,13 @@ def set_aside(owner: str) -> list[Work]:
 
 def put_aside(owner: str, work: Work) -> None:
     with _lock:
-        others = [each for each in set_aside(owner) if each.source.key != work.source.key]
+        others = [each for each in set_aside(owner) if each != work]
         _set_aside[owner] = [work, *others][:MOST_SET_ASIDE]
 
 
-def drop_aside(owner: str, source_key: str) -> None:
+def drop_aside(owner: str, is_unwanted: Callable[[Work], bool]) -> None:
     with _lock:
-        works = _set_aside.pop(owner, [])
-        if kept := [work for work in works if work.source.key != source_key]:
+        if kept := [work for work in _set_aside.pop(owner, []) if not is_unwanted(work)]:
             _set_aside[owner] = kept
 
 

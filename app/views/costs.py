@@ -63,7 +63,7 @@ def _form(study: Study) -> None:
     def switch(_: str) -> None:
         costs = session.settings.costs
         try:
-            other, is_same = restated(costs, data.frame, data.labels)
+            other, is_same = restated(costs, data)
         except InputError:  # The page says what is wrong with these costs.
             return
         if is_same:

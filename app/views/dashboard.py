@@ -70,7 +70,7 @@ def _owner() -> str | None:
 
 
 def _sign_out() -> None:
-    with st.container(key="sign_out", horizontal_alignment="right"):
+    with st.container(key="sign_out", width="content"):
         if token.shared_token():
             st.html(f'<a href="./{token.SIGN_OUT}">Sign out</a>', width="content")
         elif access.uses_oidc() and st.button("Sign out", type="tertiary"):
@@ -87,14 +87,15 @@ def main() -> None:
     st.logo(str(HERE / "icon.svg"))
     page = st.navigation(list(known.values()), position="top")
     visit, st.session_state.page = session.begin(owner), page.url_path
+    visit.notice_deletion()
     if target := st.session_state.pop("go_to", None):
         st.switch_page(known[target], query_params=visit.address())
     session.write_address()
     with st.container():
         if visit.notice:
             st.warning(escape.markdown(visit.notice))
+        if token.shared_token() or access.uses_oidc():
+            _sign_out()
         if "tour" in st.session_state and page is not known["learn"]:
             import_module("cutline.app.views.tour").banner()
     page.run()
-    if token.shared_token() or access.uses_oidc():
-        _sign_out()

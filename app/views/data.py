@@ -1,5 +1,7 @@
 """What did it read, which class is positive, and which columns does it use?"""
 
+import time
+
 import pandas as pd
 import streamlit as st
 from msgspec import structs
@@ -7,7 +9,9 @@ from msgspec import structs
 from cutline.app import escape
 from cutline.app.state import store
 from cutline.app.state.session import current
+from cutline.app.state.store import Work
 from cutline.app.views import controls, studies, widgets
+from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError, Remedy
 from cutline.core.models.catalogue import MODELS, STRATEGIES
 from cutline.core.settings import ModelSettings
@@ -15,6 +19,8 @@ from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
 from cutline.core.tables.table import Table
 from cutline.core.text.dataset import read_as, unkept_notes, use_of, values_of
+from cutline.core.text.decision import assumptions
+from cutline.core.words import counted
 from cutline.data import SAMPLES
 
 MOST_NOTES = 30
@@ -61,13 +67,21 @@ def _source() -> None:
         studies.save_form()
     for work in store.set_aside(session.owner):
         if work != session.work:
-            st.button(
-                escape.markdown(f"Back to {work.name}, which is not saved"),
-                key=f"resume {work.source.key}",
-                icon=":material/undo:",
-                on_click=session.resume,
-                args=(work,),
-            )
+            _way_back(work)
+
+
+def _way_back(work: Work) -> None:
+    table, minutes = work.source.table, (time.monotonic() - work.since) / 60
+    state = "as uploaded" if work.choices == work.source.choices else "with your changes"
+    when = f"{counted(minutes, 'minute')} ago" if minutes >= 1 else "just now"
+    st.button(
+        escape.markdown(f"Back to {work.name} ({len(table.frame):,} rows) {state}, left {when}"),
+        key=f"resume {work.since}",
+        icon=":material/undo:",
+        help=escape.markdown(assumptions(DecisionSettings(work.choices.question.costs), 1)),
+        on_click=current().resume,
+        args=(work,),
+    )
 
 
 def _upload() -> None:
@@ -86,7 +100,10 @@ def _upload() -> None:
             with st.spinner("Reading"):
                 source = store.open_file(upload.getvalue(), upload.name, reading)
             is_again = last is not None and last[0][0] == upload.file_id and not last[1]
-            if is_again and source.table.schema.kinds == session.source.table.schema.kinds:
+            is_again = is_again and session.source.key == st.session_state.get("last_source")
+            st.session_state.last_source = source.key
+            is_alike = source.table.schema.kinds == session.source.table.schema.kinds
+            if is_again and (is_alike or session.choices == session.source.choices):
                 session.source = source  # Read in another way, it is still the same work.
             else:
                 session.open(source)

@@ -9,8 +9,9 @@ from cutline.app.panel import knob_data, panel_data
 from cutline.app.panel.component import live_panel
 from cutline.app.state.session import current
 from cutline.app.views import cautions, controls, costs, sharing, what_if, widgets
+from cutline.core.decision.costs import edited
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.thinned import knobs_of, thinned_curve
+from cutline.core.decision.thinned import thinned_curve
 from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
@@ -44,6 +45,8 @@ def show() -> None:
     if decision and chosen in sections:
         sections[chosen](study, decision)
     else:
+        if chosen in sections:
+            st.caption("That section needs costs and limits that can be used. Here they are.")
         costs.show(study)
 
 
@@ -54,6 +57,8 @@ def _recommendation(study: Study, decision: Decision) -> None:
     )
     cautions.placeholder_costs()
     widgets.answer(decision.summary)
+    if broken := decision.broken_limits:
+        st.warning(f"This threshold {sentences.breach(broken)}.")
     cautions.audit_line(study, decision)
     widgets.cards(
         (title, value, f"likely {likely}" if likely else "")
@@ -76,8 +81,8 @@ def _panel(study: Study, decision: Decision | None) -> None:
 
 def _released(message: dict[str, Any]) -> None:
     session = current()
-    for name in message["costs"].keys() & knobs_of(session.settings.costs).keys():
-        session.set(f"question.costs.{name}", float(message["costs"][name]))
+    edits = {name: float(value) for name, value in message["costs"].items()}
+    session.set("question.costs", edited(session.settings.costs, edits, session.shared.study.data))
     if "threshold" in message:
         threshold = message["threshold"]
         session.set(

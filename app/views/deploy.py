@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Hashable
-from functools import partial
 from typing import TypeAlias
 
 import streamlit as st
@@ -40,7 +39,8 @@ def show() -> None:
     with right:
         st.markdown("**2. New cases**")
         upload = files.kept_upload(
-            "A file with the same columns. The outcome is optional.", "batch"
+            "A file with the same columns. The outcome is optional.",
+            f"batch {current().source.table.digest}",
         )
         questions = st.container()
     with top:
@@ -99,13 +99,11 @@ def _exported(study: Study) -> tuple[object, Policy | None]:
     if session.shared.answer(
         ("offers", decision.settings), lambda: bool(study.offered_expected_loss(decision))
     ):
-        rule = session.rule
-        widgets.synced(
+        rule = session.choices.rule
+        widgets.bound(
             st.radio,
             "Flag by",
             "rule",
-            rule,
-            partial(setattr, session, "rule"),
             options=list(RULES),
             format_func=RULES.__getitem__,
             horizontal=True,

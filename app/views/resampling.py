@@ -124,7 +124,7 @@ def _strategies(
     comparison = widgets.in_background(
         (plan, bool(strategies), settings),
         work,
-        lambda so_far: widgets.chart(charts.forest(so_far.results), "Results so far"),
+        _differences,
     )
     if comparison:
         with top:
@@ -160,6 +160,13 @@ def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator)
         _results(comparison, Sampling(), ModelSettings(str(data.roles.score)), None)
 
 
+def _differences(comparison: Comparison) -> None:
+    for against in dict.fromkeys(result.against for result in comparison.results):
+        if against:
+            drawn = charts.forest(comparison.results, against)
+            widgets.chart(drawn, f"Differences in PR-AUC from {against}")
+
+
 def _results(
     comparison: Comparison,
     sampling: Sampling,
@@ -175,7 +182,7 @@ def _results(
         pictures += ["Is it only a moved threshold?", "What the sampler did"]
     chosen = widgets.sections(pictures, f"resampling_picture {len(pictures)}")
     if chosen == "Differences":
-        widgets.chart(charts.forest(results), "Differences in PR-AUC")
+        _differences(comparison)
         st.caption(
             "Paired on the same rows. The 95% ranges are widened for the number tried; one that "
             "crosses zero shows nothing."

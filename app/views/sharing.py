@@ -18,14 +18,13 @@ MOST_SCENARIOS = 12
 def scenarios(study: Study, decision: Decision) -> None:
     session = current()
     kept = session.choices.scenarios
-    with (
-        st.form("pin", clear_on_submit=True, border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        name = st.text_input("Name this operating point", max_chars=40, width=320)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input(
+            "Name this operating point", key=f"pin {hash(kept)}", max_chars=40, width=320
+        )
         is_full = len(kept) >= MOST_SCENARIOS
         reason = f"Up to {MOST_SCENARIOS} can be pinned. Remove one first." if is_full else None
-        if st.form_submit_button("Pin it", disabled=is_full, help=reason):
+        if st.button("Pin it", disabled=is_full, help=reason):
             session.set("scenarios", pinned(kept, name.strip(), session.settings))
             st.rerun()
     if not kept:
@@ -58,8 +57,9 @@ def show(study: Study, decision: Decision) -> None:
     with left:
         st.markdown("**A report to forward**")
         st.caption(
-            "One file that opens in any browser, offline, with the live chart. No single case can "
-            "be read from it. The table of thresholds does hold each case's score and outcome."
+            "One file that opens in any browser, offline, with the live chart. It has exact totals "
+            "at your threshold, and otherwise only steps of ten cases or more. The table of "
+            "thresholds does hold each case's score and outcome."
         )
         with st.container(horizontal=True):
             files.download("Download the report", report, "cutline-report.html", primary=True)

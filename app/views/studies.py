@@ -23,7 +23,9 @@ def save_form() -> None:
     widgets.synced(st.text_input, "Study name", "name", session.name, rename, max_chars=80)
     with st.container(horizontal=True):
         is_mine = session.may_update
-        save = st.button("Save" if is_mine or not session.source.is_saved else "Save a copy")
+        save = st.button(
+            "Save" if is_mine or not session.source.is_saved else "Save a copy", key="save"
+        )
         copy = is_mine and st.button("Save a copy", key="copy")
         study = SavedStudy(session.name, session.source.table, session.choices)
         files.download("Download", study.to_bytes, "study.cutline")
@@ -58,15 +60,16 @@ def _saved(entry: Entry, deleted: dict[Entry, bytes]) -> None:
     session = current()
     name, about = escape.markdown(entry.name), escape.markdown(entry.table_name)
     st.markdown(f"**{name}**  \n:small[{about}, {entry.saved:%Y-%m-%d %H:%M} UTC]", width="stretch")
-    if st.button("Open", key=f"open {entry.link}"):
-        session.open_saved(entry.link)
-        st.session_state.go_to = "decide"
-        st.rerun()
-    with st.popover("Delete", key=f"ask {entry.link}"):
-        st.markdown(f"Delete **{name}**? Its link will stop working.")
-        if st.button("Delete this study", key=f"delete {entry.link}", type="primary"):
-            deleted[entry] = session.delete(entry.link)
+    with st.container(horizontal=True, width="content", wrap=False):
+        if st.button("Open", key=f"open {entry.link}"):
+            session.open_saved(entry.link)
+            st.session_state.go_to = "decide"
             st.rerun()
+        with st.popover("Delete", key=f"ask {entry.link}"):
+            st.markdown(f"Delete **{name}**? Its link will stop working.")
+            if st.button("Delete this study", key=f"delete {entry.link}", type="primary"):
+                deleted[entry] = session.delete(entry.link)
+                st.rerun()
 
 
 def _deleted(entry: Entry, deleted: dict[Entry, bytes]) -> None:
@@ -76,6 +79,6 @@ def _deleted(entry: Entry, deleted: dict[Entry, bytes]) -> None:
         width="stretch",
     )
     if st.button("Undo", key=f"undo {entry.link}", icon=":material/undo:"):
-        current().studies.restore(entry.link, deleted[entry])
+        current().restore(entry.link, deleted[entry])
         del deleted[entry]
         st.rerun()

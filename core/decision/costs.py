@@ -9,6 +9,7 @@ import pandas as pd
 from msgspec import structs
 
 from cutline.core.arrays import Array, Bools, Floats
+from cutline.core.dataset.dataset import Dataset
 from cutline.core.decision.settings import ActionCosts, Amount, AnyCosts, Costs
 from cutline.core.errors import InputError
 from cutline.core.stats.curve import PerRow
@@ -134,10 +135,10 @@ def cost_matrix(
     return matrix
 
 
-def restated(costs: AnyCosts, frame: pd.DataFrame, labels: Bools) -> tuple[AnyCosts, bool]:
+def restated(costs: AnyCosts, data: Dataset) -> tuple[AnyCosts, bool]:
     """The nearest costs in the other form, and whether they are the same for every row."""
-    before = CostMatrix.of(amounts_of(costs, frame))
-    average = before.averaged(labels)
+    before = CostMatrix.of(amounts_of(costs, data.frame))
+    average = before.averaged(data.labels)
     fn, fp, tp = float(average.fn), float(average.fp), float(average.tp)
     other: AnyCosts
     if isinstance(costs, ActionCosts):
@@ -145,9 +146,26 @@ def restated(costs: AnyCosts, frame: pd.DataFrame, labels: Bools) -> tuple[AnyCo
     else:
         works = 1.0 if costs.tp == costs.fp or not fn else round(1 - (tp - fp) / fn, 12)
         other = ActionCosts(costs.fn, costs.fp, min(max(works, 0.0), 1.0))
-    after = CostMatrix.of(amounts_of(other, frame))
+    after = CostMatrix.of(amounts_of(other, data.frame))
     cells = zip(before.if_event + before.if_not, after.if_event + after.if_not, strict=True)
     return other, all(np.allclose(old, new, rtol=1e-9, atol=1e-9) for old, new in cells)
+
+
+def edited(costs: AnyCosts, numbers: Mapping[str, float], data: Dataset) -> AnyCosts:
+    """With these plain numbers changed, even if they were typed just before a switch of form."""
+
+    def changed(form: AnyCosts) -> AnyCosts:
+        plain = [name for name, x in structs.asdict(form).items() if not isinstance(x, str)]
+        return structs.replace(form, **{name: numbers[name] for name in plain if name in numbers})
+
+    if numbers.keys() <= set(costs.__struct_fields__):
+        return changed(costs)
+    try:
+        as_typed = changed(restated(costs, data)[0])
+        switched, is_same = restated(as_typed, data)
+    except InputError:
+        return costs
+    return switched if is_same else as_typed
 
 
 def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> PerRow:

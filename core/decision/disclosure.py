@@ -1,6 +1,7 @@
 """A cost curve that can be passed on: no single row can be read back from it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Decimal
 from itertools import pairwise
 
@@ -14,11 +15,31 @@ from cutline.core.stats.curve import ConfusionCurve
 LEAST_ROWS = 10
 
 
-def disclosed_curve(decision: Decision) -> ThinnedCurve:
+@dataclass(frozen=True, eq=False)
+class Disclosure:
+    """The curve, and the points of the whole one at which exact figures may be given too.
+
+    `is_whole` is False if the decision's own point is too near an end to hide its rows.
+    """
+
+    curve: ThinnedCurve
+    points: frozenset[int]
+    is_whole: bool
+
+
+def disclose(decision: Decision, wanted: Sequence[float] = ()) -> Disclosure:
     """The curve in steps of at least ten rows, at round thresholds, with rounded sums.
 
     Where a class's costs come from a column, each step also has ten rows of that class, or none.
     The decision's own point and the two ends stay exact, since the headline states them anyway.
+
+    Args:
+        decision: What is to be reported.
+        wanted: Further thresholds to report on. Each becomes a step if it is far enough from the
+            others, since two figures that lie close together give away the rows between them.
+
+    Returns:
+        What can be shown.
     """
     predictions, costs = decision.predictions, decision.pricing.costs
     rows = ConfusionCurve.of(predictions.labels, predictions.scores)
@@ -26,11 +47,13 @@ def disclosed_curve(decision: Decision) -> ThinnedCurve:
     priced = [counts for counts, cells in sides if any(np.ndim(cell) for cell in cells)]
     counts = np.array([rows.flagged, *priced])
     exact = sorted({0, decision.index, rows.last})
-    stops = {0: np.inf, decision.index: rows.shortest(decision.index)}
+    stops = {decision.index: predictions.sign * (decision.shown_threshold or 0.0), 0: np.inf}
     stops[rows.last] = _roundest(-np.inf, rows.thresholds[-1])
-    half = rows.index(0.5)
-    if predictions.in_unit_range and all(_is_safe(counts, half, end) for end in exact):
-        stops.setdefault(half, 0.5)
+    for threshold in (*wanted, 0.5) if predictions.in_unit_range else wanted:
+        index = rows.index(threshold)
+        if all(_is_safe(counts, index, stop) for stop in stops):
+            stops.setdefault(index, threshold)
+    points = frozenset(stops)
     outline = rows.outline()
     for start, end in pairwise(sorted(stops)):
         stops |= _steps(rows, counts, outline, start, end)
@@ -38,7 +61,7 @@ def disclosed_curve(decision: Decision) -> ThinnedCurve:
     drawn = thinned_curve(decision, at)
     shown = np.array([stops[index] for index in at])
     is_exact = np.isin(at, exact)
-    return replace(
+    curve = replace(
         drawn,
         thresholds=shown,
         shown=shown,
@@ -48,6 +71,7 @@ def disclosed_curve(decision: Decision) -> ThinnedCurve:
         },
         noise=_rounded(drawn.noise, 3),
     )
+    return Disclosure(curve, points, all(_is_safe(counts, *ends) for ends in pairwise(exact)))
 
 
 def _is_safe(counts: Floats, start: int, end: int) -> bool:

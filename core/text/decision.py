@@ -1,5 +1,7 @@
 """A decision in plain words."""
 
+from collections.abc import Container
+
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.settings import ActionCosts, Amount, DecisionSettings
@@ -37,6 +39,8 @@ def rule(decision: Decision) -> str:
         return f"{wording.action} all {wording.cases}"
     side = "more" if decision.predictions.sign > 0 else "less"
     count = point.flagged * wording.scale(decision.rows)
+    if round(count) == 1:
+        return f"{wording.action} the one that scores {figure(decision.shown_threshold)} or {side}"
     return (
         f"{wording.action} the {count:,.0f} {wording.cases} "
         f"({percent(point.flagged / decision.rows)}) "
@@ -160,14 +164,17 @@ def breach(broken: list[str]) -> str:
     return f"breaks the {' and the '.join(broken)}"
 
 
-def alternatives(decision: Decision) -> list[tuple[str, str]]:
-    """What each option costs, and how that cost was found. Those outside the limits say so."""
+def alternatives(decision: Decision, points: Container[int] | None = None) -> list[tuple[str, str]]:
+    """What each option costs, and how that cost was found. Those outside the limits say so.
+
+    If only some `points` of the curve may be shown, options at others are left out.
+    """
     curve, here = decision.predictions.curve, decision.index
     options = [
         ("Doing nothing", decision.baselines["flag_nobody"], 0),
         ("Acting on everyone", decision.baselines["flag_everyone"], curve.last),
     ]
-    if half := decision.at_half:
+    if (half := decision.at_half) and (points is None or curve.index(0.5) in points):
         options.append(("The usual threshold of 0.5", half.cost, curve.index(0.5)))
     if decision.fixed:
         options.append(("Your threshold", decision.honest_cost.value, here))

@@ -1,6 +1,6 @@
 """Pinned operating points, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import pandas as pd
 
@@ -9,13 +9,22 @@ from cutline.core.decision.settings import Scenario
 from cutline.core.errors import InputError
 from cutline.core.text import decision as sentences
 
+TOO_CLOSE = "Not shown: so close to another option that single cases could be worked out."
 
-def side_by_side(present: Decision, scenarios: Sequence[Scenario]) -> pd.DataFrame:
-    """As text, worked out afresh on the present scores, and held to the present limits too."""
+
+def side_by_side(
+    present: Decision, scenarios: Sequence[Scenario], points: Container[int] | None = None
+) -> pd.DataFrame:
+    """As text, worked out afresh on the present scores, and held to the present limits too.
+
+    If only some `points` of the curve may be shown, figures counted at others are withheld.
+    """
     rows = []
     for scenario in scenarios:
         try:
-            row = _figures(decide(present.predictions, scenario.question), present)
+            decision = decide(present.predictions, scenario.question)
+            is_hidden = points is not None and decision.fixed and decision.index not in points
+            row = {"Rule": TOO_CLOSE} if is_hidden else _figures(decision, present)
         except InputError as error:
             row = {"Rule": str(error)}
         rows.append({"Scenario": scenario.name, **row})

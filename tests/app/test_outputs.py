@@ -96,6 +96,12 @@ def test_a_name_that_promises_another_format_is_refused(apply, words, tmp_path, 
     assert not list(tmp_path.glob("o.*"))
 
 
+@pytest.mark.parametrize("name", ["-", "", ".", "sub/"])
+def test_a_name_that_is_no_file_is_refused(apply, name, capsys):
+    assert apply(name) == 2
+    assert "name of a file" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_run_leaves_no_draft(apply, tmp_path, how):
     header, _, body = (tmp_path / "new.csv").read_text().partition("\n")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from cutline.app.report import render_report
 from cutline.core import Constraints, Costs, Study
+from cutline.core.decision.settings import DecisionSettings, Scenario
 from support import public, table
 
 
@@ -74,6 +75,18 @@ def test_every_step_hides_its_rows_and_is_true(seed, rows, digits, costs, share,
         for start, step in enumerate(np.diff(counts)):
             is_in_the_headline = {start, start + 1} <= {0, chosen, last}
             assert step == 0 or step >= 10 or is_in_the_headline
+
+
+def test_figures_that_lie_a_few_rows_apart_are_not_both_given():
+    study, costs = Study(public("credit-g.csv"), model="logistic"), Costs("credit_amount", 500)
+    thresholds = study.predictions.curve.thresholds
+    by_hand = [thresholds[at] for at in (400, 401, study.predictions.curve.index(0.5) + 1)]
+    scenarios = [Scenario(str(t), DecisionSettings(costs, threshold=float(t))) for t in by_hand]
+    page = render_report(study, study.decide(costs), scenarios)
+    totals = [f"{study.decide(costs, threshold=t).at_threshold.cost:,.0f}" for t in (*by_hand, 0.5)]
+    assert [total in page for total in totals] == [True, False, True, False]
+    assert "is the exception" not in render_report(study, study.decide(costs, threshold=0.4))
+    assert "is the exception" in render_report(study, study.decide(costs, Constraints(1)))
 
 
 def test_no_stray_cell_and_no_extreme_one():

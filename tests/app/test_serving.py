@@ -1,5 +1,7 @@
 import http.client
 import os
+import signal
+import subprocess
 import threading
 from urllib.parse import urlsplit
 
@@ -54,6 +56,15 @@ def test_the_browser_is_opened_once_the_server_listens(tmp_path):
     assert (tmp_path / "opened").read_text() == f"http://localhost:{port}\n"
 
 
+def test_ctrl_c_ends_the_server_quietly():
+    def hears_it():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    with serving(stderr=subprocess.PIPE, text=True, preexec_fn=hears_it) as server:
+        server.send_signal(signal.SIGINT)
+        assert (server.communicate(timeout=60)[1].count("\n"), server.returncode) == (1, 130)
+
+
 def test_a_token_guards_every_route():
     with serving(env=os.environ | {"CUTLINE_TOKEN": "open sesame"}) as server:
         for path in ("/", "/data", "/media/x.csv", "/_stcore/metrics", "/_stcore/upload_file/a/b"):
@@ -76,7 +87,7 @@ def test_beyond_loopback_a_token_is_made_and_printed(monkeypatch, capsys):
     for name in (token.TOKEN_VARIABLE, access.HOST_VARIABLE):
         monkeypatch.setenv(name, "")
     monkeypatch.setattr(launch, "_free_port", lambda host, port: 8501)
-    monkeypatch.setattr(cli, "main", lambda *_, **__: None)
+    monkeypatch.setattr(cli.main, "invoke", lambda _: None)
     monkeypatch.setattr(launch.logging, "captureWarnings", lambda _: None)
     main(["serve", "--host", "0.0.0.0", "--no-browser"])
     assert len(token.shared_token()) >= 32

@@ -51,6 +51,7 @@ def test_warnings_reach_the_report_and_deploy_and_answers_can_be_undone(server, 
     page = uploaded(server, open_page, public("bank.csv"))
     choose(page, "Model", "Logistic regression")
     visit(page, "Decide")
+    enter(page, "Acting works (% of the time)", 50)
     section(page, "Report and share")
     opening = download(page, "Download the report").read_text().partition('class="cards"')[0]
     assert "costs are placeholders" in opening

@@ -83,7 +83,27 @@ def test_only_the_named_study_goes_and_it_can_come_back(server, open_page, expor
     assert ["of 650 rows" in headline(each) for each in (page, other)] == [True, True]
     page.get_by_role("button", name="Undo").click()
     settle(page)
-    assert "export.csv" in text_of(open_page(link))
+    second_tab = open_page(link.replace("/?", "/data?"), context=page.context)
+    assert "of 650 rows" in headline(second_tab)
+    assert saved(page) == link
+    section(second_tab, "Saved studies")
+    page.get_by_test_id("stPopoverButton").first.click()
+    click(page, "Delete this study")
+    click(second_tab, "Save")
+    assert "of 650 rows" in headline(open_page(saved(second_tab).replace("/?", "/data?")))
+
+
+def test_a_reload_does_not_let_an_old_tab_save_over_a_newer_one(server, open_page):
+    old = open_page(f"{server.url}/data")
+    link = saved(old)
+    new = open_page(link.replace("/?", "/data?"), context=old.context)
+    choose(old, "Model", "Logistic regression")
+    choose(new, "Model", "Gradient boosting")
+    saved(new)
+    old.reload()
+    settle(old, 700)
+    assert "saved again since" in text_of(old)
+    assert saved(old) != link
 
 
 def test_no_scenario_replaces_another(server, open_page):
@@ -135,6 +155,8 @@ def test_deploy_keeps_its_rule_and_its_upload(server, open_page):
     visit(page, "Deploy")
     assert "of 20,000 rows" in text_of(page)
     assert Policy.load(download(page, "Download the policy")).manifest.rule.kind == "expected_loss"
+    visit(page, "Data")
+    assert "expected loss" in headline(open_page(saved(page).replace("/?", "/deploy?")))
 
 
 @pytest.mark.parametrize(
@@ -153,8 +175,16 @@ def test_the_other_form_never_changes_the_costs(server, open_page, data, costs):
     assert "cannot say these costs" in text_of(page)
 
 
-def test_a_number_comes_back_after_a_column(server, open_page):
+def test_a_number_outlasts_a_column_a_switch_of_form_and_a_quick_pin(server, open_page):
     page = open_page(server.url)
     choose(page, "The cost of a miss comes from", "monthly_fee")
     choose(page, "The cost of a miss comes from", "One number, set beside the chart")
     assert field(page, "miss") == "600"
+    page.locator("[data-field=miss]").fill("800")
+    page.get_by_text("Four cells", exact=True).click()
+    settle(page, 700)
+    assert (field(page, "fn"), field(page, "tp")) == ("800", "50")
+    section(page, "Scenarios")
+    page.locator("[data-field=fn]").fill("901")
+    click(page, "Pin it")
+    assert "A missed case costs $901" in text_of(page)

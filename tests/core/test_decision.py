@@ -205,7 +205,7 @@ def test_unusable_costs_say_what_is_wrong(costs, message):
     st.sampled_from([0.0, 0.33, 1.0]),
 )
 def test_costs_are_called_the_same_in_the_other_form_only_if_they_are(form, amounts, works):
-    frame, labels = table(), (table().y == "yes").to_numpy()
+    frame, data = table(), Study(table(), target="y", score="x0").data
     costs = Costs(*amounts) if form is Costs else ActionCosts(*amounts[:2], works)
 
     def cells(given):
@@ -213,7 +213,7 @@ def test_costs_are_called_the_same_in_the_other_form_only_if_they_are(form, amou
         x = x if isinstance(given, Costs) else [x[0], x[1], x[1] + (1 - x[2]) * x[0], 0]
         return np.array([np.broadcast_to(each, 600) for each in x])
 
-    other, is_same = restated(costs, frame, labels)
+    other, is_same = restated(costs, data)
     assert type(other) is not form
     assert is_same == np.allclose(cells(costs), cells(other))
     assert is_same or form is Costs or (works < 1 and "amount" in amounts[:2])

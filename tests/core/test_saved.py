@@ -24,6 +24,7 @@ CHOICES = Choices(
     Roles("y", known_late=("x2",)),
     ModelSettings("logistic"),
     (Scenario("Plan A", QUESTION),),
+    "expected_loss",
 )
 
 
@@ -63,12 +64,14 @@ def test_a_link_never_comes_to_show_other_data_or_to_lose_newer_work():
     link, changed = mine.add(saved()), Choices(QUESTION)
     assert mine.add(other) != link
     with pytest.raises(InputError, match="another table"):
-        mine.update(link, other, CHOICES)
-    mine.update(link, saved("Renamed", changed), CHOICES)
+        mine.update(link, other, saved())
+    mine.update(link, saved("Renamed", changed), saved())
     with pytest.raises(InputError, match="another window"):
-        mine.update(link, saved(choices=Choices(QUESTION, Roles("y"))), CHOICES)
+        mine.update(link, saved(choices=Choices(QUESTION, Roles("y"))), saved())
+    with pytest.raises(InputError, match="another window"):
+        mine.update(link, saved(), saved("Old name", changed))
     with pytest.raises(InputError, match="no saved study"):
-        StudyStore("you").update(link, saved(), changed)
+        StudyStore("you").update(link, saved(), saved())
     assert (open_link(link).name, open_link(link).choices) == ("Renamed", changed)
 
 
@@ -99,7 +102,7 @@ def test_a_full_or_read_only_disk_loses_nothing(home, monkeypatch, code):
 
     monkeypatch.setattr(os, "fsync", refuse)
     with pytest.raises(InputError, match=os.strerror(code)):
-        StudyStore("me").update(link, saved(choices=Choices(QUESTION)), CHOICES)
+        StudyStore("me").update(link, saved(choices=Choices(QUESTION)), saved())
     assert open_link(link).choices == CHOICES
     assert Study(table(), target="y", model="logistic").decide(Costs(9, 1)).pays
     assert len(list(home.glob("studies/*/*"))) == 1
@@ -112,7 +115,7 @@ def test_a_kill_during_a_save_leaves_the_old_study_and_no_draft(home):
         f"study = saved.open_link('{link}'); os.fsync = lambda _: os.kill(os.getpid(), "
         "signal.SIGKILL);"
         "saved.StudyStore('me').update(sys.argv[1], "
-        "replace(study, choices=saved.Choices(study.choices.question)), study.choices)"
+        "replace(study, choices=saved.Choices(study.choices.question)), study)"
     )
     assert (
         subprocess.run([sys.executable, "-c", code, link], check=False).returncode

@@ -21,6 +21,8 @@ def test_a_version_1_study():
     assert Study.of(study.table, choices.roles, choices.recipe).decide(
         choices.question
     ).threshold == pytest.approx(Policy.load(STORED / "version1.policy").manifest.rule.cut)
+    assert choices.rule == "threshold"
+    assert SavedStudy.load(study.to_bytes()).choices == choices
     assert [each.question for each in choices.scenarios] == [choices.question]
 
 
