@@ -139,8 +139,8 @@ def format_mark(kind: str, version: int) -> dict[str, bytes]:
     return {"format": f"cutline-{kind} {version}".encode()}
 
 
-def check_format(members: Mapping[str, bytes], kind: str, version: int) -> None:
-    """Every version up to this one is read."""
+def check_format(members: Mapping[str, bytes], kind: str, version: int) -> int:
+    """The file's version. Every one up to this is read."""
     name, _, found = members.get("format", b"").decode(errors="replace").partition(" ")
     if name != f"cutline-{kind}":
         raise InputError(f"This is not a Cutline {kind}.")
@@ -149,3 +149,4 @@ def check_format(members: Mapping[str, bytes], kind: str, version: int) -> None:
             f"This {kind} has format version {found[:10]}, and this Cutline reads up to {version}. "
             "Upgrade Cutline."
         )
+    return int(found)

@@ -1,18 +1,19 @@
 """Saved studies: one file each, in a folder for each owner. docs/formats.md describes the file."""
 
 import hashlib
-import io
 import re
 import secrets
 import threading
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 import pyarrow as pa
+from msgspec import structs
 
+from cutline.core.dataset.migration import roles_of_version_1
 from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.settings import DecisionSettings, Scenario
 from cutline.core.errors import InputError
@@ -27,10 +28,9 @@ from cutline.core.files import (
     zipped,
 )
 from cutline.core.models.cache import ScoreCache
-from cutline.core.settings import ModelSettings, Roles, Settings
-from cutline.core.tables.table import Table, read_stored
+from cutline.core.settings import ModelSettings, Reading, Roles, Settings
+from cutline.core.tables.table import Table, read_stored, restored
 
-# Version 2 added `rule`, whose default is what version 1 meant.
 VERSION = 2
 _saving = threading.Lock()
 LINK = re.compile(r"[0-9a-f]{32}")
@@ -52,6 +52,7 @@ class _About(msgspec.Struct, frozen=True):
     table_digest: str
     notes: tuple[str, ...]
     choices: Choices
+    reading: Reading = Reading()
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,28 +64,37 @@ class SavedStudy:
     choices: Choices
 
     def to_bytes(self) -> bytes:
-        data = io.BytesIO()
-        self.table.frame.to_parquet(data, index=False)
+        table = self.table
         about = _About(
-            self.name, self.table.name, self.table.digest, self.table.notes, self.choices
+            self.name, table.name, table.digest, table.notes, self.choices, table.reading
         )
-        described = msgspec.json.format(msgspec.json.encode(about))
-        return zipped(
-            format_mark("study", VERSION)
-            | {"study.json": described, "data.parquet": data.getvalue()}
-        )
+        members = {
+            "study.json": msgspec.json.format(msgspec.json.encode(about)),
+            "data.parquet": table.frame.to_parquet(index=False),
+        }
+        if table.written:
+            members["written.parquet"] = pa.table(dict(table.written)).to_pandas().to_parquet()
+        return zipped(format_mark("study", VERSION) | members)
 
     @classmethod
     def load(cls, source: str | Path | bytes) -> "SavedStudy":
         """Open a study from its path or its bytes."""
         members = unzipped(read_bytes(source), "study")
-        check_format(members, "study", VERSION)
+        version = check_format(members, "study", VERSION)
         try:
             about = msgspec.json.decode(members["study.json"], type=_About)
-            table = read_stored(members["data.parquet"], about.table_name, about.notes)
+            table = restored(read_stored(members["data.parquet"]))
+            cells = read_stored(text) if (text := members.get("written.parquet")) else pa.table({})
         except (KeyError, msgspec.MsgspecError, pa.ArrowException) as error:
             raise InputError(f"This study is damaged: {error}.") from error
-        return cls(about.name, table, about.choices)
+        written = dict(zip(cells.column_names, cells.columns, strict=True))
+        table = replace(
+            table, name=about.table_name, notes=about.notes, reading=about.reading, written=written
+        )
+        choices = about.choices
+        if version == 1:
+            choices = structs.replace(choices, roles=roles_of_version_1(table, choices.roles))
+        return cls(about.name, table, choices)
 
 
 @dataclass(frozen=True)
@@ -117,10 +127,11 @@ class StudyStore:
         """Save over a study. Its link must never come to show other data, or lose newer work."""
         content = _named(study).to_bytes()
         with _saving:
-            about = _about(_path(self._folder, "", link))
-            if about is None or about.table_digest != study.table.digest:
+            path = _path(self._folder, "", link)
+            if (about := _about(path)) is None or about.table_digest != study.table.digest:
                 raise InputError("That link belongs to another table. Save a copy instead.")
-            if (about.name, about.choices) not in [(s.name, s.choices) for s in (opened, study)]:
+            stored = SavedStudy.load(path)
+            if (stored.name, stored.choices) not in [(s.name, s.choices) for s in (opened, study)]:
                 raise InputError(
                     "This study was saved from another window since you opened it. Save a copy to "
                     "keep both."

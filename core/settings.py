@@ -1,15 +1,18 @@
 """What the user says about a file and how to model it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias, get_args
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
-from cutline.core.errors import InputError
+from cutline.core.errors import InputError, Remedy
 
 ROW_ORDER = "row order"
 SplitChoice: TypeAlias = Literal["auto", "stratified", "group", "time"]
 ColumnUse: TypeAlias = Literal["drop", "keep", "known_late"]
+ColumnType: TypeAlias = Literal["number", "category", "date", "id"]
+ValueList: TypeAlias = Literal["missing", "only", "except_"]
+ColumnValues: TypeAlias = tuple[tuple[str, str], ...]
 DecimalMark: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["day-first", "month-first"]
 
@@ -37,11 +40,12 @@ class Reading(Settings, frozen=True):
 class Roles(Settings, frozen=True):
     """What the columns mean. Whatever is left open is worked out from the data.
 
-    `time` may be `ROW_ORDER`, for a file that is in time order but has no date.
+    `time` may be `ROW_ORDER`, for a file that is in time order but has no date. `types`, `missing`,
+    `only` and `except_` are pairs of a column and a value, where "" is a blank.
     """
 
     target: str | None = None
-    positive: str | None = None
+    positive: str | tuple[str, ...] | None = None
     score: str | None = None
     lower_is_riskier: bool = False
     group: str | None = None
@@ -50,12 +54,34 @@ class Roles(Settings, frozen=True):
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     known_late: tuple[str, ...] = ()
+    types: ColumnValues = ()
+    missing: ColumnValues = ()
+    only: ColumnValues = ()
+    except_: ColumnValues = field(default=(), name="except")
 
     def __post_init__(self) -> None:
         if self.split not in get_args(SplitChoice):
             raise InputError(
                 f"There is no split '{self.split}'. Choose auto, stratified, group or time."
             )
+        for _, kind in self.types:
+            if kind not in get_args(ColumnType):
+                raise InputError(
+                    f"There is no type '{kind}'. Choose number, category, date or id.",
+                    Remedy("types"),
+                )
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """The outcome's values that were named as the event."""
+        return (self.positive,) if isinstance(self.positive, str) else self.positive or ()
+
+    def with_values(
+        self, setting: ValueList | Literal["types"], column: str, values: Iterable[str]
+    ) -> "Roles":
+        """One column's entries in a list of pairs are replaced by these values."""
+        others = [pair for pair in getattr(self, setting) if pair[0] != column]
+        return structs.replace(self, **{setting: (*others, *((column, each) for each in values))})
 
     def with_use(self, use: ColumnUse | None, names: Iterable[str]) -> "Roles":
         """These columns get this use, or none. A column has one at most, so it leaves its last."""
@@ -72,6 +98,25 @@ class Roles(Settings, frozen=True):
         """Another outcome. All that was said of the other columns stays."""
         taken = {role: None for role in ("score", "group", "time") if getattr(self, role) == target}
         return structs.replace(self, target=target, positive=None, **taken)
+
+
+def by_column(pairs: ColumnValues) -> dict[str, tuple[str, ...]]:
+    columns: dict[str, tuple[str, ...]] = {}
+    for name, value in pairs:
+        columns[name] = (*columns.get(name, ()), value)
+    return columns
+
+
+def as_texts(given: object) -> tuple[str, ...]:
+    """One value or several, as a caller gives them. None is a blank."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    values: Iterable[object] = given if several else [given]  # type: ignore[assignment]
+    return tuple("" if value is None else str(value) for value in values)
+
+
+def as_pairs(given: Mapping[str, object] | ColumnValues | None) -> ColumnValues:
+    items = given.items() if isinstance(given, Mapping) else given or ()
+    return tuple((str(name), text) for name, values in items for text in as_texts(values) or [""])
 
 
 class Sampling(Settings, frozen=True):

@@ -1,8 +1,8 @@
 """The front door: pages, the command line and notebooks all ask a Study."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from propcache import cached_property
 
 from cutline.core.audit.catalogue import Audit, CheckInputs
 from cutline.core.audit.defaults import Setup, honest_setup
-from cutline.core.audit.finding import Finding
+from cutline.core.audit.finding import Finding, Severity, verdict
 from cutline.core.audit.fixes import Impact, fix_for
 from cutline.core.audit.leaks import known_only_with_outcome
 from cutline.core.dataset.dataset import Dataset, assign_roles
@@ -29,13 +29,23 @@ from cutline.core.errors import InputError, Remedy
 from cutline.core.evaluation import metrics
 from cutline.core.evaluation.calibration import Calibration
 from cutline.core.evaluation.comparison import Comparison
+from cutline.core.evaluation.drivers import Driver, chief, drivers
 from cutline.core.evaluation.evaluation import Evaluation
 from cutline.core.evaluation.metrics import Metric
 from cutline.core.evaluation.scoring import ModelScores, ReadyScores, candidates_for
 from cutline.core.models.cache import ScoreCache
 from cutline.core.models.cross_validation import FittedModel
 from cutline.core.progress import Progress, silent
-from cutline.core.settings import ModelSettings, Reading, Roles, Sampling, SplitChoice
+from cutline.core.settings import (
+    ColumnValues,
+    ModelSettings,
+    Reading,
+    Roles,
+    Sampling,
+    SplitChoice,
+    as_pairs,
+    as_texts,
+)
 from cutline.core.stats.curve import checked_weights
 from cutline.core.tables.table import TableLike, read_table
 from cutline.core.text import dataset as dataset_text
@@ -45,14 +55,16 @@ from cutline.core.text.what_if import remarks
 if TYPE_CHECKING:
     from cutline.core.deployment.policy import Policy
 
+ByColumn: TypeAlias = Mapping[str, object] | ColumnValues | None
+
 
 class Study:
     """A table, what its columns mean and how it is scored. Each stage is worked out on first use.
 
     Args:
         source: A DataFrame, a path, or a file's bytes.
-        target: The outcome column. By default, a two-valued one.
-        positive: The value that is the event. By default, the rarer one.
+        target: The outcome column. By default it is guessed, or asked for in a close call.
+        positive: The value, or the values, that are the event. By default, the rarer of two.
         score: A column of ready scores. Nothing is fitted then.
         lower_is_riskier: Whether low ready scores are the risky ones.
         group: A column that names an entity whose rows stay in one fold.
@@ -61,6 +73,10 @@ class Study:
         drop: Columns to leave out.
         keep: Columns to use although the audit would leave them out.
         known_late: Columns that are recorded only at or after the outcome.
+        types: For each of some columns, "number", "category", "date" or "id".
+        missing: For each of some columns, the value or values that mean "no record".
+        only: Use only the rows in which each of these columns has this value, or one of these.
+        except_: Leave out the rows in which any of these columns has this value, or one of these.
         model: The name of a model.
         strategy: The name of a resampling strategy.
         sampling: The strategy's ratio and neighbours.
@@ -83,6 +99,10 @@ class Study:
         drop: str | Sequence[str] = (),
         keep: str | Sequence[str] = (),
         known_late: str | Sequence[str] = (),
+        types: ByColumn = None,
+        missing: ByColumn = None,
+        only: ByColumn = None,
+        except_: ByColumn = None,
         model: str = "auto",
         strategy: str = "none",
         sampling: Sampling | None = None,
@@ -91,15 +111,19 @@ class Study:
     ) -> None:
         self.roles = Roles(
             target=target,
-            positive=None if positive is None else str(positive),
+            positive=None if positive is None else as_texts(positive),
             score=score,
             lower_is_riskier=lower_is_riskier,
             group=group,
             time=time,
             split=split,
-            drop=_names(drop),
-            keep=_names(keep),
-            known_late=_names(known_late),
+            drop=as_texts(drop),
+            keep=as_texts(keep),
+            known_late=as_texts(known_late),
+            types=as_pairs(types),
+            missing=as_pairs(missing),
+            only=as_pairs(only),
+            except_=as_pairs(except_),
         )
         self.model_settings = ModelSettings(model, strategy, sampling or Sampling())
         candidates_for(self.model_settings)  # Refuses an unknown name before the file is read.
@@ -148,9 +172,9 @@ class Study:
     @cached_property
     def setup(self) -> Setup:
         """The rows, features and folds, once the checks that set defaults have had their say."""
-        return honest_setup(
-            with_weights_settled(assign_roles(self.table, self.roles, self._weights))
-        )
+        is_open = self.model_settings == ModelSettings()  # Whoever names a model wants it fitted.
+        dataset = assign_roles(self.table, self.roles, self._weights, may_guess_score=is_open)
+        return honest_setup(with_weights_settled(dataset))
 
     @property
     def data(self) -> Dataset:
@@ -158,12 +182,13 @@ class Study:
 
     @property
     def has_model(self) -> bool:
-        return self.roles.score is None
+        return self.data.score is None
 
     @cached_property
     def scoring(self) -> ReadyScores | ModelScores:
         if self.has_model:
-            return ModelScores(self.data, self.setup.folds, ScoreCache(self.table.digest))
+            cache, strongest = ScoreCache(self.table.digest), tuple(self.setup.strengths)
+            return ModelScores(self.data, self.setup.folds, cache, strongest)
         return ReadyScores(self.data, self.setup.folds)
 
     def fit(self, progress: Progress = silent) -> Self:
@@ -181,7 +206,7 @@ class Study:
     def predictions(self) -> Predictions:
         """The scored rows, at their own base rate."""
         if isinstance(self.scoring, ReadyScores):
-            return self.scoring.predictions(str(self.data.roles.score))
+            return self.scoring.predictions(str(self.data.score))
         assert self.model
         return self.scoring.predictions(self.model)
 
@@ -216,13 +241,10 @@ class Study:
     @property
     def notes(self) -> list[str]:
         """Everything that was changed or left out on the way from the file to the scores."""
-        rows = dataset_text.row_notes(self.data, len(self.scoring.rows.labels))
-        unkept = dataset_text.unkept_notes(self.data)
         fitting = self._model.out_of_fold.note if self._model else ""
         return [
-            note
-            for note in (*self.table.notes, *rows, self.data.weights_note, *unkept, fitting)
-            if note
+            *dataset_text.notes(self.data, len(self.scoring.rows.labels)),
+            *filter(None, [fitting]),
         ]
 
     def check(self, settings: DecisionSettings) -> Self:
@@ -319,9 +341,19 @@ class Study:
         given = CheckInputs(self.setup, model, evaluation, decision, progress)
         return self._audit.run(given, refit=refit)
 
+    def verdict(self, decision: Decision | None = None) -> tuple[Severity, str]:
+        """What the checks that have run so far come to."""
+        findings = self.audit(decision, refit=False)
+        return verdict(findings, has_model=self.has_model, is_complete=self._audit.is_complete)
+
+    def rests_on(self, decision: Decision | None = None) -> list[Driver]:
+        """The few columns that the saving, or else the skill, rests on. Ready scores have none."""
+        predictions = decision.predictions if decision else self.predictions
+        return chief(drivers(self.model, predictions, decision)) if self.model else []
+
     def impact(self, finding: Finding, settings: DecisionSettings | None = None) -> list[Impact]:
         """The score and the saving without a finding's problem, and with it."""
-        if (fix := fix_for(finding, self.data.roles)) is None:
+        if (fix := fix_for(finding, self.data)) is None:
             return []
         other = Study.of(self.table, fix.roles, self.model_settings)
         other._weights = self._weights
@@ -365,7 +397,7 @@ class Study:
         if settings:
             self.check(settings)
         if isinstance(self.scoring, ReadyScores):
-            columns = [str(self.data.roles.score), *map(self.table.column, scores)]
+            columns = [str(self.data.score), *map(self.table.column, scores)]
             return self.scoring.compare(columns, settings)
         sampling = sampling or self.model_settings.sampling
         for comparison in self.scoring.comparing(models, strategies, sampling, settings, progress):
@@ -390,7 +422,3 @@ class Study:
 
         chosen = self.expected_loss(decision).decision if rule == "expected_loss" else decision
         return build_policy(self.data, self.model, self.calibration_for(decision), chosen, progress)
-
-
-def _names(given: str | Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)

@@ -1,6 +1,6 @@
 """Numbers and lists as they read in a sentence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def number(value: float) -> str:
@@ -22,6 +22,14 @@ def quoted(names: Iterable[object], most: int = 8) -> str:
     shown = [f"'{name}'" for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+
+
+def either(values: Iterable[str]) -> str:
+    return " or ".join(f"'{value}'" if value else "blank" for value in values)
 
 
 def duration(seconds: float) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cutline.core.decision.settings import ActionCosts, DecisionSettings, Wording
+from cutline.core.settings import ColumnValues, Roles
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,11 @@ class Sample:
     path: Path
     target: str
     settings: DecisionSettings
+    types: ColumnValues = ()
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(self.target, types=self.types)
 
 
 _HERE = Path(__file__).parent
@@ -27,6 +33,7 @@ SAMPLES = {
         DecisionSettings(
             ActionCosts(miss=600.0, act=50.0), wording=Wording("$", "customers", "contact")
         ),
+        (("customer_id", "id"),),
     ),
     "fraud": Sample(
         "Card fraud (synthetic)",

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -58,6 +59,12 @@ def _dispatch(words: list[str]) -> None:
 
 
 def _as_flags(remedy: Remedy) -> list[str]:
-    flag = f"--{remedy.setting.replace('_', '-')}"
+    flag = (
+        "--type"
+        if remedy.setting == "types"
+        else f"--{remedy.setting.replace('_', '-').strip('-')}"
+    )
     switches: dict[str | bool, str] = {True: flag, False: f"again without {flag}"}
-    return [switches.get(value, f"{flag} {value}") for value in remedy.values] or [flag]
+    return [
+        switches.get(value, f"{flag} {shlex.quote(str(value))}") for value in remedy.values
+    ] or [flag]

@@ -23,7 +23,7 @@ def roles_of(given: Namespace) -> Roles:
         raise InputError("Give one --score. `cutline compare` takes several.")
     return Roles(
         target=given.target,
-        positive=given.positive,
+        positive=given.positive and tuple(given.positive),
         score=given.score[0] if given.score else None,
         lower_is_riskier=given.lower_is_riskier,
         group=given.group,
@@ -31,6 +31,10 @@ def roles_of(given: Namespace) -> Roles:
         split=given.split,
         drop=tuple(given.drop),
         keep=tuple(given.keep),
+        types=tuple(given.types),
+        missing=tuple(given.missing),
+        only=tuple(given.only),
+        except_=tuple(given.except_),
     )
 
 
@@ -41,7 +45,10 @@ def model_settings_of(given: Namespace) -> ModelSettings:
             "Ready scores (--score) are used as they are, with no --model or --strategy."
         )
     if given.command == "compare":
-        return ModelSettings(sampling=sampling)
+        # Asking for models or strategies says that no column is to be taken for ready scores.
+        return ModelSettings(
+            "logistic" if given.model or given.strategy else "auto", sampling=sampling
+        )
     return ModelSettings(given.model or "auto", given.strategy or "none", sampling)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from cutline.app.cli import arguments
 from cutline.app.cli.outputs import destination, table_destination
 from cutline.app.cli.terminal import print_json, progress_bar, say, table
-from cutline.core.audit.finding import Finding, verdict
+from cutline.core.audit.finding import Finding
 from cutline.core.decision import what_if
 from cutline.core.decision.decision import Decision
 from cutline.core.errors import InputError
@@ -24,6 +24,7 @@ from cutline.core.tables.cells import frame_cells
 from cutline.core.tables.table import read_table
 from cutline.core.text import decision as sentences
 from cutline.core.text.advice import advice
+from cutline.core.text.drivers import rests_on, unconfirmed
 from cutline.core.text.what_if import expected_loss
 
 
@@ -45,7 +46,8 @@ def _data(study: Study) -> dict[str, Any]:
         "group": data.group,
         "time": data.time,
         "split": study.setup.folds.kind,
-        "types": study.table.schema.kinds,
+        "score": data.score,
+        "types": data.types,
         "features": data.features if study.has_model else [],
         "excluded": data.excluded if study.has_model else {},
         "notes": study.notes,
@@ -60,6 +62,20 @@ def _say_data(study: Study) -> None:
         *(f"Left out '{name}': {why}." for name, why in excluded),
         "",
     )
+
+
+def _say_rests_on(study: Study, decision: Decision | None) -> None:
+    drivers, kept = study.rests_on(decision), study.data.roles.keep
+    how = " If so, say --keep COL; if not, --drop COL." if unconfirmed(drivers, kept) else ""
+    say(*([f"{rests_on(drivers, decision, kept)}{how}"] if drivers else []))
+
+
+def _say_cautions(study: Study, decision: Decision) -> None:
+    _say_rests_on(study, decision)
+    sentence = study.verdict(decision)[1]
+    questions = (f.message for f in study.audit(decision, refit=False) if f.is_open)
+    say(f"{sentence} `cutline audit` runs every check.")
+    say(*(f"- {message}" for message in questions if message not in sentence))
 
 
 def _frame(frame: pd.DataFrame) -> None:
@@ -79,7 +95,7 @@ def decide(given: Namespace) -> None:
     output = table_destination(given.table, given.file) if given.table else None
     with _studying(given) as (study, progress):
         decision = study.check(settings).fit(progress).decide(settings)
-        audited = verdict(study.audit(decision, refit=False))
+        audited = study.verdict(decision)
     tables = {"segments": study.segments(decision, given.segment)} if given.segment else {}
     if given.what_if:
         tables |= {
@@ -101,12 +117,12 @@ def decide(given: Namespace) -> None:
     point = decision.at_threshold
     _say_data(study)
     say(decision.summary, bold=True)
+    _say_cautions(study, decision)
     say(*sentences.caveats(decision), *study.remarks(decision))
     table(["", "Estimate", "Likely range"], sentences.evidence(decision))
     say(sentences.basis(decision))
     table(["Option", "Cost"], sentences.alternatives(decision))
     say(f"On the scored rows: {point.tp:,} caught, {point.fn:,} missed, {point.fp:,} false alarms.")
-    say(f"{audited[1]} `cutline audit` has the details, and slower checks.")
     for name, frame in tables.items():
         if len(frame):
             say("", name.replace("_", " ").capitalize(), bold=True)
@@ -122,6 +138,7 @@ def _decision(study: Study, decision: Decision) -> dict[str, Any]:
         "data": _data(study),
         "model": study.model.candidate.name if study.model else None,
         "summary": decision.summary,
+        "rests_on": [driver.column for driver in study.rests_on(decision)],
         "caveats": sentences.caveats(decision),
         "threshold": decision.threshold,
         "threshold_as_risk": risk_of(thresholds[[decision.index]])[0] if decision.index else None,
@@ -196,14 +213,16 @@ def audit(given: Namespace) -> None:
         return print_json(
             {
                 "data": _data(study),
-                "summary": verdict(findings)[1],
+                "summary": study.verdict(decision)[1],
+                "rests_on": [driver.column for driver in study.rests_on(decision)],
                 "findings": findings,
                 "impact": impacts,
                 "advice": tips,
             }
         )
     _say_data(study)
-    say(verdict(findings)[1], bold=True)
+    say(study.verdict(decision)[1], bold=True)
+    _say_rests_on(study, decision)
     _findings(findings)
     if impacts:
         _frame(
@@ -226,7 +245,9 @@ def report(given: Namespace) -> None:
         page = render_report(study, decision)
     with replacing(path) as stream:
         stream.write(page.encode())
-    say(decision.summary, f"Wrote {path}.")
+    say(decision.summary)
+    _say_rests_on(study, decision)
+    say(f"Wrote {path}.")
 
 
 def export(given: Namespace) -> None:
@@ -243,7 +264,9 @@ def export(given: Namespace) -> None:
         if given.rule == "expected_loss"
         else decision.summary
     )
-    say(summary, verdict(study.audit(decision, refit=False))[1], f"Wrote {path}.")
+    say(summary)
+    _say_cautions(study, decision)
+    say(f"Wrote {path}.")
 
 
 def apply(given: Namespace) -> None:

@@ -33,6 +33,13 @@ def threshold(text: str) -> float | str:
     return text if text == "nobody" else float(text)
 
 
+def pair(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not sign:
+        raise argparse.ArgumentTypeError(f"give a column and a value, as in {text}=...")
+    return name, value
+
+
 def _file(parser: Parser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="CSV, Excel, Parquet or another table; - for a pipe"
@@ -49,9 +56,11 @@ def _reading(parser: Parser) -> None:
 
 
 def _data(parser: Parser) -> None:
-    add = parser.add_argument_group("data").add_argument
-    add("--target", metavar="COL", help="the outcome (default: a two-valued column)")
-    add("--positive", metavar="VALUE", help="the event (default: the rarer value)")
+    add = parser.add_argument_group(
+        "data; --positive and all from --drop on can be repeated"
+    ).add_argument
+    add("--target", metavar="COL", help="the outcome (default: guessed, if it is clear)")
+    add("--positive", metavar="VALUE", action="append", help="the event (default: the rarer value)")
     add(
         "--score",
         metavar="COL",
@@ -69,8 +78,23 @@ def _data(parser: Parser) -> None:
         metavar="COL",
         action="append",
         default=[],
-        help="use a column that the audit left out",
+        help="use a column that the audit left out or asks about",
     )
+    for flag, name, value, purpose in (
+        ("--type", "types", "TYPE", "number, category, date or id"),
+        ("--missing", "missing", "VALUE", "read this value as blank; COL= for none"),
+        ("--only", "only", "VALUE", "use only the rows with this value; COL= is a blank"),
+        ("--except", "except_", "VALUE", "leave out the rows with this value"),
+    ):
+        add(
+            flag,
+            dest=name,
+            type=pair,
+            action="append",
+            default=[],
+            metavar=f"COL={value}",
+            help=purpose,
+        )
 
 
 def _prices(parser: Parser) -> None:

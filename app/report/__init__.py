@@ -8,13 +8,13 @@ import jinja2
 
 from cutline.app import panel
 from cutline.core.audit.catalogue import CHECKS
-from cutline.core.audit.finding import verdict
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.disclosure import disclose
 from cutline.core.decision.settings import Scenario
 from cutline.core.study import Study
 from cutline.core.tables.parsing import without_cells
 from cutline.core.text import decision as sentences
+from cutline.core.text.drivers import rests_on
 from cutline.core.text.scenarios import side_by_side
 
 _TEMPLATES = jinja2.Environment(
@@ -44,7 +44,8 @@ def render_report(
         placeholder_costs=placeholder_costs,
         findings=findings,
         checks=CHECKS,
-        verdict=verdict(findings),
+        verdict=study.verdict(decision),
+        rests_on=rests_on(study.rests_on(decision), decision, study.data.roles.keep),
         notes=list(map(without_cells, study.notes)),
         calibration=calibration,
         disclosure=disclosure,

@@ -1,6 +1,7 @@
 """One visitor's table and choices. They survive page switches, and the address bar holds them."""
 
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -144,6 +145,11 @@ class Session:
                 "Your own threshold was set on other scores, so it is the recommended one again."
             )
             self.choices = _replaced(self.choices, ["question", "threshold"], None)
+
+    def confirm(self, columns: Iterable[str]) -> None:
+        """These features are known in time. No score changes, so a threshold of one's own stays."""
+        roles = self.choices.roles.with_use("keep", columns)
+        self.choices = structs.replace(self.choices, roles=roles)
 
     def address(self) -> dict[str, str]:
         address = {"study" if self.source.is_saved else "data": self.source.key}

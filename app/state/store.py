@@ -130,7 +130,7 @@ def shared(table: Table, roles: Roles, model: ModelSettings) -> SharedStudy:
 @cache
 def sample(name: str) -> Source:
     chosen = SAMPLES[name]
-    choices = Choices(chosen.settings, Roles(target=chosen.target))
+    choices = Choices(chosen.settings, chosen.roles)
     return Source(name, read_table(chosen.path), choices, chosen.path.stem)
 
 

@@ -8,10 +8,10 @@ import streamlit as st
 from cutline.app import escape
 from cutline.app.charts.findings import evidence
 from cutline.app.state.session import current
-from cutline.app.views import widgets
+from cutline.app.views import cautions, widgets
 from cutline.core.audit import fixes
 from cutline.core.audit.catalogue import CHECKS
-from cutline.core.audit.finding import Finding, verdict
+from cutline.core.audit.finding import Finding
 from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.text.advice import advice
@@ -31,7 +31,8 @@ def show() -> None:
         decision = None
     findings = study.audit(decision, refit=False)
     with top:
-        widgets.answer(verdict(findings)[1])
+        widgets.answer(study.verdict(decision)[1])
+        cautions.resting_columns(study, decision)
     titles = ["Findings", "When is this known?", "What to try"]
     if not study.has_model:
         titles.remove("When is this known?")
@@ -97,22 +98,21 @@ def _findings(study: Study, findings: list[Finding]) -> None:
 
 
 def _actions(study: Study, finding: Finding, key: str) -> None:
-    session, roles = current(), study.data.roles
-    if (fix := fixes.fix_for(finding, roles)) is None:
+    session = current()
+    if (fix := fixes.fix_for(finding, study.data)) is None:
         return
     figures = st.container()
     with st.container(horizontal=True):
         st.button(
-            fix.label,
+            escape.markdown(fix.label),
             key=f"fix {key}",
             type="secondary" if finding.handled else "primary",
             on_click=session.set,
             args=("roles", fix.roles),
         )
-        if kept := fixes.confirmed(finding, roles):
-            st.button(
-                "It is known in time", key=f"keep {key}", on_click=session.set, args=("roles", kept)
-            )
+        if fixes.asks_when_known(finding, study.data):
+            label = "They are known in time" if len(finding.columns) > 1 else "It is known in time"
+            st.button(label, key=f"keep {key}", on_click=session.confirm, args=(finding.columns,))
         is_wanted = st.toggle(
             "Show what it changes", study.table.frame.size < SMALL_TABLE_CELLS, key=f"impact {key}"
         )

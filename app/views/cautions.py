@@ -7,15 +7,61 @@ import streamlit as st
 from cutline.app import escape
 from cutline.app.state.session import current
 from cutline.app.views import widgets
-from cutline.core.audit.finding import verdict
 from cutline.core.decision.decision import Decision
 from cutline.core.study import Study
-from cutline.core.text.decision import PLACEHOLDER_WARNING
+from cutline.core.text.decision import PLACEHOLDER_WARNING, money
+from cutline.core.text.drivers import rests_on, unconfirmed
+from cutline.core.words import quoted
 
 
 def placeholder_costs() -> None:
     if current().has_placeholder_costs:
         st.info(f"{PLACEHOLDER_WARNING} They are set beside the chart on Decide.")
+
+
+def resting_columns(study: Study, decision: Decision | None) -> None:
+    """No check can tell when a column was recorded, so the user is asked, once for each."""
+    session, kept = current(), study.data.roles.keep
+    settings = decision and decision.settings
+    drivers = session.shared.answer(("rests on", settings), lambda: study.rests_on(decision))
+    _left_out(study, decision)
+    if not drivers:
+        return
+    asked = unconfirmed(drivers, kept)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        mark = widgets.MARKS["suspect" if asked else "clear"]
+        st.markdown(f"{mark} {escape.markdown(rests_on(drivers, decision, kept))}", width="content")
+        if not asked:
+            return
+        with st.container(horizontal=True, gap="xsmall", width="content", key="answers"):
+            st.button("Yes", key="known in time", on_click=session.confirm, args=(asked,))
+            for name in asked:
+                label = escape.markdown(f"Leave out {name}")
+                st.button(label, on_click=_leave_out, args=(study, decision, name))
+
+
+def _leave_out(study: Study, decision: Decision | None, name: str) -> None:
+    session = current()
+    session.set("roles", study.data.roles.with_use("known_late", [name]))
+    saving = decision and money(decision, decision.saving.value)
+    st.session_state.left_out = (session.source.key, session.choices), name, saving
+
+
+def _left_out(study: Study, decision: Decision | None) -> None:
+    """Until anything else changes, what the last click did to the saving, and the way back."""
+    session = current()
+    choices, name, before = st.session_state.get("left_out", (None, "", None))
+    if choices != (session.source.key, session.choices):
+        return
+    told = f"{quoted([name])} is left out."
+    if decision and before:
+        told += f" The saving went from {before} to {money(decision, decision.saving.value)}."
+    with st.container(
+        horizontal=True, vertical_alignment="center", gap="xsmall", key="answers given"
+    ):
+        st.markdown(f":blue[:material/info:] {escape.markdown(told)}", width="content")
+        undone = ("roles", study.data.roles.with_use(None, [name]))
+        st.button("Put it back", key="put back", on_click=session.set, args=undone)
 
 
 def audit_line(study: Study, decision: Decision) -> None:
@@ -28,12 +74,10 @@ def audit_line(study: Study, decision: Decision) -> None:
     def line() -> None:
         if running and job.future.done():
             st.rerun()
-        severity, sentence = verdict(study.audit(decision, refit=False))
+        severity, sentence = study.verdict(decision)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            ending = " Slower checks are still running." if running else ""
-            st.markdown(
-                f"{widgets.MARKS[severity]} {escape.markdown(sentence)}{ending}", width="content"
-            )
+            mark = ":gray[:material/pending:]" if running else widgets.MARKS[severity]
+            st.markdown(f"{mark} {escape.markdown(sentence)}", width="content")
             widgets.link("audit", "See the audit")
 
     line()

@@ -8,13 +8,15 @@ from msgspec import structs
 
 from cutline.app.state.session import current
 from cutline.app.views import widgets
-from cutline.core.dataset.outcome import class_counts, suggest_target
+from cutline.core.dataset.dataset import Dataset
+from cutline.core.dataset.outcome import class_counts
+from cutline.core.dataset.target import guess_target
 from cutline.core.errors import InputError, Remedy
-from cutline.core.settings import ROW_ORDER, ColumnUse, Reading, Roles
-from cutline.core.tables.columns import Kind
+from cutline.core.settings import ROW_ORDER, Reading, Roles, as_texts
+from cutline.core.tables.columns import Kind, match_column
 
 SPLITS = {
-    "auto": "Let the audit choose",
+    "auto": "Let Cutline choose",
     "stratified": "Shuffled",
     "group": "By entity",
     "time": "Past to future",
@@ -54,128 +56,150 @@ def problem(error: InputError, in_sight: Collection[str] = ()) -> None:
                 role(remedy.setting, place="remedy ")
 
 
-def role(name: str, place: str = "") -> None:
-    """The control for one field of `Roles`."""
-    label, options = ROLES[name]
-    widgets.bound(label=label, place=place, **{"path": f"roles.{name}", **options()})
+def role(name: str, data: Dataset | None = None, place: str = "") -> None:
+    """The control for one field of `Roles`. With the settled `data`, it shows what was guessed."""
+    label, help, control = ROLES[name]
+    is_chosen = getattr(current().choices.roles, name) not in (None, "auto")
+    mark = ":blue-badge[chosen]" if is_chosen else ":orange-badge[guessed]" if data else ""
+    usual: dict[str, Any] = {
+        "widget": st.selectbox,
+        "path": "roles",
+        "label_visibility": "collapsed",
+    }
+    options = usual | control(data)
+    with st.container(gap="xxsmall"):
+        if options["widget"] is st.checkbox:
+            options |= {"label_visibility": "visible", "help": help}
+        else:
+            is_plain = name == "score" and not (is_chosen or (data and data.score))
+            st.markdown(f":small[{label}] {'' if is_plain else mark}", help=help)
+        widgets.bound(label=label, place=place, **options)
 
 
-def _target() -> str | None:
+def _settled_target(data: Dataset | None) -> str | None:
+    if data:
+        return data.target
     session = current()
-    table, chosen = session.source.table, session.choices.roles.target
-    if chosen in table.schema.kinds:
-        return chosen
+    table, roles = session.source.table, session.choices.roles
+    if roles.target:
+        return match_column(table.frame.columns, roles.target)
+    score = match_column(table.frame.columns, roles.score or "")
     try:
-        return session.shared.answer("target", lambda: suggest_target(table))
+        return session.shared.answer("target", lambda: guess_target(table.frame, score))
     except InputError:
         return None
 
 
-def _columns(*kinds: Kind) -> list[str]:
+def _columns(data: Dataset | None, *kinds: Kind) -> list[str]:
     """Those of these kinds, or of any, but for the outcome."""
-    target, columns = _target(), current().source.table.schema.kinds.items()
+    table, target = data.table if data else current().source.table, _settled_target(data)
+    columns = table.schema.kinds.items()
     return [name for name, kind in columns if name != target and (kind in kinds or not kinds)]
 
 
-def _labels() -> list[str]:
-    session, target = current(), _target()
-    if target is None:
-        return []
-    column = session.source.table.frame[target]
-    return session.shared.answer("labels", lambda: list(class_counts(column))[:50])
-
-
-def _one_of(options: list[str], placeholder: str, help: str) -> dict[str, Any]:
+def _one_of(
+    options: list[str], value: str | None, stored: Callable[[Any], Roles], placeholder: str
+) -> dict[str, Any]:
     return {
-        "widget": st.selectbox,
-        "shown": lambda name: name if name in options else None,
+        "shown": lambda _: value if value in options else None,
+        "stored": stored,
         "options": options,
         "index": None,
         "placeholder": placeholder,
-        "help": help,
     }
 
 
-def _retargeted(name: str | None) -> Roles:
-    roles = current().choices.roles
-    return structs.replace(roles, target=name) if name == _target() else roles.with_target(name)
+def _target(data: Dataset | None) -> dict[str, Any]:
+    roles, target = current().choices.roles, _settled_target(data)
+    names = list(current().source.table.schema.kinds)
+    return _one_of(names, target, roles.with_target, "Choose a column")
 
 
-def _some_columns(use: ColumnUse) -> dict[str, Any]:
-    """Choosing a use for a column takes it out of any other, so the choice always has effect."""
-    options = _columns()
+def _positive(data: Dataset | None) -> dict[str, Any]:
+    session, target = current(), _settled_target(data)
+    roles, labels = session.choices.roles, []
+    if target:
+        column = (data.table if data else session.source.table).frame[target]
+        labels = session.shared.answer(("labels", not data), lambda: list(class_counts(column)))
+    events = [label for label in (data.events if data else roles.events) if label in labels]
 
-    def listed(roles: Roles) -> list[str]:
-        return [name for name in getattr(roles, use) if name in options]
+    def stored(chosen: str | list[str] | None) -> Roles:
+        return structs.replace(roles, positive=as_texts(chosen) if chosen else None)
 
-    def stored(names: list[str]) -> Roles:
-        roles = current().choices.roles
-        return roles.with_use(None, listed(roles)).with_use(use, names)
-
+    if len(labels) <= 2:
+        return _one_of(labels, next(iter(events), None), stored, "Choose a value")
     return {
         "widget": st.multiselect,
-        "path": "roles",
-        "shown": listed,
+        "shown": lambda _: events,
         "stored": stored,
-        "options": options,
+        "options": labels,
+        "placeholder": "Choose one or more",
     }
 
 
-ROLES: dict[str, tuple[str, Callable[[], dict[str, Any]]]] = {
-    "target": (
-        "Outcome column",
-        lambda: {
-            "widget": st.selectbox,
-            "path": "roles",
-            "shown": lambda _: _target(),
-            "stored": _retargeted,
-            "options": list(current().source.table.schema.kinds),
-            "index": None,
-            "help": "What happened to each case: the target.",
-        },
-    ),
-    "positive": (
-        "The event to catch",
-        lambda: _one_of(
-            _labels(),
-            "Choose one" if len(_labels()) > 2 else "The rarer value",
-            "The positive class.",
-        ),
-    ),
+def _score(data: Dataset | None) -> dict[str, Any]:
+    roles, score = current().choices.roles, data.score if data else None
+
+    def stored(name: str | None) -> Roles:
+        if name is None and score and not roles.score:  # Or it would be guessed again.
+            return roles.with_use("drop", [score])
+        return structs.replace(roles, score=name)
+
+    return _one_of(_columns(data, "number"), score or roles.score, stored, "None: fit a model")
+
+
+def _group(data: Dataset | None) -> dict[str, Any]:
+    roles = current().choices.roles
+    group = data.group if data else roles.group
+
+    def stored(name: str | None) -> Roles:
+        is_moot = roles.split == ("stratified" if name else "group")
+        changed = structs.replace(roles, group=name, split="auto" if is_moot else roles.split)
+        if name is None and group and not roles.group:
+            return changed.with_values("types", group, ["category"])
+        return changed
+
+    return _one_of(_columns(data), group, stored, "None")
+
+
+def _time(data: Dataset | None) -> dict[str, Any]:
+    roles = current().choices.roles
+
+    def stored(name: str | None) -> Roles:
+        if name or roles.time:
+            return structs.replace(roles, time=name, split="auto")
+        return structs.replace(roles, split="group" if data and data.group else "stratified")
+
+    names = [*_columns(data, "date", "number"), ROW_ORDER]
+    return _one_of(names, data.time if data else roles.time, stored, "None")
+
+
+def _split(data: Dataset | None) -> dict[str, Any]:
+    settled = data and ("time" if data.time else "group" if data.group else "stratified")
+    return {
+        "path": "roles.split",
+        "shown": lambda split: settled if settled and split == "auto" else split,
+        "options": list(SPLITS),
+        "format_func": SPLITS.get,
+    }
+
+
+ROLES: dict[str, tuple[str, str, Callable[[Dataset | None], dict[str, Any]]]] = {
+    "target": ("Outcome column", "What happened to each case: the target.", _target),
+    "positive": ("The event to catch", "The positive class. It may be several values.", _positive),
     "score": (
         "Ready scores",
-        lambda: _one_of(
-            _columns("number"),
-            "None: fit a model",
-            "If the file already holds a model's scores, nothing is fitted.",
-        ),
+        "If the file already holds a model's scores, nothing is fitted.",
+        _score,
     ),
     "lower_is_riskier": (
         "Lower is riskier",
-        lambda: {"widget": st.checkbox, "help": "As with a credit score."},
+        "As with a credit score.",
+        lambda _: {"widget": st.checkbox, "path": "roles.lower_is_riskier"},
     ),
-    "split": (
-        "How to hold rows out",
-        lambda: {"widget": st.selectbox, "options": list(SPLITS), "format_func": SPLITS.get},
-    ),
-    "group": (
-        "Entity",
-        lambda: _one_of(
-            _columns(),
-            "Found by the audit",
-            "A customer, patient or card whose rows must stay together.",
-        ),
-    ),
-    "time": (
-        "Time",
-        lambda: _one_of(
-            [*_columns("date", "number"), ROW_ORDER],
-            "Found by the audit",
-            "Each row is then scored from earlier rows only.",
-        ),
-    ),
-    "drop": ("Leave out", lambda: _some_columns("drop")),
-    "keep": ("Use even if the audit objects", lambda: _some_columns("keep")),
+    "group": ("Entity", "A customer, patient or card whose rows must stay together.", _group),
+    "time": ("Time", "With one, each row is scored from earlier rows only.", _time),
+    "split": ("Split", "How rows are held out, to judge the model on.", _split),
 }
 
 

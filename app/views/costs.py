@@ -31,7 +31,7 @@ def show(study: Study) -> None:
 
 
 def _costs(study: Study) -> None:
-    costs, schema = current().settings.costs, study.table.schema
+    costs, schema = current().settings.costs, study.data.table.schema
     st.markdown("**Costs**")
     _form(study)
     numeric = [n for n, kind in schema.kinds.items() if kind == "number" and n != study.data.target]

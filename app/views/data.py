@@ -1,8 +1,8 @@
-"""What did it read, which class is positive, and which columns does it use?"""
+"""What did it read, and what did it assume?"""
 
 import time
+from itertools import chain
 
-import pandas as pd
 import streamlit as st
 from msgspec import structs
 
@@ -10,43 +10,41 @@ from cutline.app import escape
 from cutline.app.state import store
 from cutline.app.state.session import current
 from cutline.app.state.store import Work
-from cutline.app.views import controls, studies, widgets
+from cutline.app.views import columns, controls, studies, widgets
+from cutline.core.dataset.dataset import Dataset
 from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError, Remedy
 from cutline.core.models.catalogue import MODELS, STRATEGIES
 from cutline.core.settings import ModelSettings
 from cutline.core.study import Study
 from cutline.core.tables.columns import kind_of
-from cutline.core.tables.table import Table
-from cutline.core.text.dataset import read_as, unkept_notes, use_of, values_of
+from cutline.core.tables.table import notes_on
+from cutline.core.text.dataset import unkept_notes
 from cutline.core.text.decision import assumptions
-from cutline.core.words import counted
+from cutline.core.words import counted, quoted
 from cutline.data import SAMPLES
-
-MOST_NOTES = 30
 
 
 def show() -> None:
-    top = st.container()
-    left, right = (column.container(border=True) for column in st.columns([2, 3]))
-    with left:
-        _source()
-    with right:
-        _roles()
-    study = current().shared.study
-    with top:
+    study, data = current().shared.study, None
+    with st.container():
         try:
-            if widgets.in_background("setup", lambda _: study.setup) is None:
-                return
+            setup = widgets.in_background("setup", lambda _: study.setup)
+            data = setup.dataset if setup else None
         except InputError as error:
-            controls.problem(error, in_sight=("target", "positive", "score", "lower_is_riskier"))
-        else:
+            controls.problem(error, in_sight=controls.ROLES)
+        if data:
             widgets.caption(study.table.name)
             widgets.answer(study.description)
-            for note in unkept_notes(study.data):
+            for note in unkept_notes(data):
                 st.warning(escape.markdown(note))
             widgets.link("decide", "See where to draw the line")
-    _details(study)
+    left, right = st.columns([2, 3])
+    with left.container(border=True):
+        _source()
+    with right.container(border=True, key="set_up"):
+        _roles(data)
+    _details(study, data)
 
 
 def _source() -> None:
@@ -131,41 +129,38 @@ def _upload() -> None:
         controls.reading_choices(upload.file_id, remedies)
 
 
-def _roles() -> None:
-    has_scores = current().choices.roles.score is not None
-    left, right = st.columns(2)
-    with left:
-        controls.role("target")
-        controls.role("score")
-    with right:
-        controls.role("positive")
-        if has_scores:
+def _roles(data: Dataset | None) -> None:
+    for names in (("target", "positive"), ("group", "time", "split")):
+        for place, name in zip(st.columns(len(names)), names, strict=True):
+            with place:
+                controls.role(name, data)
+    score, model, strategy = st.columns(3, vertical_alignment="bottom")
+    with score:
+        controls.role("score", data)
+    if data.score if data else current().choices.roles.score:
+        with model:
             controls.role("lower_is_riskier")
-        else:
-            models = {"auto": "Automatic"} | {name: model.title for name, model in MODELS.items()}
-            widgets.bound(
-                st.selectbox,
-                "Model",
-                "recipe",
-                shown=lambda recipe: recipe.model,
-                stored=_with_model,
-                options=list(models),
-                format_func=models.get,
-                help="Automatic takes boosting only if it beats logistic regression beyond noise.",
-            )
-    with st.expander("Splitting, resampling and columns"):
-        for name in ("split", "group", "time"):
-            controls.role(name)
-        if not has_scores:
-            widgets.bound(
-                st.selectbox,
-                "Resampling",
-                "recipe.strategy",
-                options=list(STRATEGIES),
-                format_func=lambda name: STRATEGIES[name].title,
-            )
-            controls.role("drop")
-            controls.role("keep")
+        return
+    with model:
+        models = {"auto": "Automatic"} | {name: model.title for name, model in MODELS.items()}
+        widgets.bound(
+            st.selectbox,
+            "Model",
+            "recipe",
+            shown=lambda recipe: recipe.model,
+            stored=_with_model,
+            options=list(models),
+            format_func=models.get,
+            help="Automatic takes boosting only if it beats logistic regression beyond noise.",
+        )
+    with strategy:
+        widgets.bound(
+            st.selectbox,
+            "Resampling",
+            "recipe.strategy",
+            options=list(STRATEGIES),
+            format_func=lambda name: STRATEGIES[name].title,
+        )
 
 
 def _with_model(name: str) -> ModelSettings:
@@ -175,30 +170,18 @@ def _with_model(name: str) -> ModelSettings:
     return settings if takes_strategies else structs.replace(settings, strategy="none")
 
 
-def _columns(table: Table) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "Column": column.name,
-            "Read as": read_as(column),
-            "Values": values_of(column),
-            "Blank": int(table.frame[column.name].isna().sum()),
-        }
-        for column in table.schema.columns
-    )
-
-
-def _details(study: Study) -> None:
-    columns = current().shared.answer("columns", lambda: _columns(study.table))
-    try:
-        notes = study.notes
-        columns = columns.assign(Use=[use_of(study.data, name) for name in columns["Column"]])
-    except InputError:
-        notes = list(study.table.notes)
-    if len(notes) > MOST_NOTES:
-        notes[MOST_NOTES:] = [f"And {len(notes) - MOST_NOTES:,} more."]
+def _details(study: Study, data: Dataset | None) -> None:
+    notes = study.notes if data else list(study.table.notes)
+    changed = {name: notes_on(name, notes) for name in study.table.schema.kinds}
+    beside = set(chain.from_iterable(changed.values()))
+    notes = [note for note in notes if note not in beside]
+    if names := [name for name, found in changed.items() if found]:
+        notes.append(f"Read in a way that you may want to check, as noted below: {quoted(names)}.")
+    if data and data.excluded and not data.score:
+        notes.append(f"Left out of the model: {quoted(data.excluded)}.")
     st.markdown("**What was changed or left out**")
     widgets.bullets(notes or ["No row or cell was changed."])
-    st.dataframe(columns, hide_index=True)
+    columns.show(study.table, data, changed)
     if dialect := study.table.schema.dialect:
         separator = "tabs" if dialect.separator == "\t" else f"'{dialect.separator}'"
         widgets.caption(f"Read as {dialect.encoding} text, with cells separated by {separator}.")

@@ -59,6 +59,7 @@ def _recommendation(study: Study, decision: Decision) -> None:
     widgets.answer(decision.summary)
     if broken := decision.broken_limits:
         st.warning(f"This threshold {sentences.breach(broken)}.")
+    cautions.resting_columns(study, decision)
     cautions.audit_line(study, decision)
     widgets.cards(
         (title, value, f"likely {likely}" if likely else "")

@@ -109,6 +109,7 @@ def _exported(study: Study) -> tuple[object, Policy | None]:
             horizontal=True,
         )
     widgets.caption(sentences.assumptions(decision.settings, decision.rows))
+    cautions.resting_columns(study, decision)
     cautions.audit_line(study, decision)
     if rule == "threshold":
         widgets.bullets(sentences.caveats(decision))

@@ -138,7 +138,7 @@ def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator)
     numeric = [
         name
         for name in frame.columns
-        if kind_of(frame[name]) == "number" and name not in (data.target, data.roles.score)
+        if kind_of(frame[name]) == "number" and name not in (data.target, data.score)
     ]
     scores = st.multiselect("Other score columns", numeric, key="scores", persist_state="session")
     comparison = (
@@ -157,7 +157,7 @@ def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator)
             )
         )
     if comparison:
-        _results(comparison, Sampling(), ModelSettings(str(data.roles.score)), None)
+        _results(comparison, Sampling(), ModelSettings(str(data.score)), None)
 
 
 def _differences(comparison: Comparison) -> None:
@@ -242,7 +242,7 @@ def _results(
 
 def _send_to_decide(results: Sequence[Result], sampling: Sampling) -> None:
     session, result = current(), results[st.session_state.use_row["row"]]
-    if session.choices.roles.score:
+    if not session.shared.study.has_model:
         session.set("roles.score", result.model)
     else:
         session.set("recipe", ModelSettings(result.model, result.strategy, sampling))

@@ -101,12 +101,30 @@ def synced(
     on_change: Callable[[Any], None],
     **options: Any,
 ) -> None:
-    """A widget that shows a value which lives elsewhere, and hands back each change."""
-    key = f"{st.session_state.get('page')} {key}"
-    # Setting it needlessly would send it to the browser, over whatever was typed there meanwhile.
-    if key not in st.session_state or st.session_state[key] != shows:
+    """A widget that shows a value which lives elsewhere, and hands back each change.
+
+    A browser that lags sends old values back, as if the user had chosen them. So when the value
+    changes elsewhere a new widget takes over, and the old one, like another table's, is ignored.
+    """
+    held: dict[str, tuple[int, object]] = st.session_state.setdefault("synced", {})
+    name = f"{st.session_state.get('page')} {key}"
+    version, before = held.get(name, (0, shows))
+    version += before != shows
+    held[name], key = (version, shows), f"{name} {version}"
+
+    table = current().source.table
+
+    def changed() -> None:
+        value, (latest, known) = st.session_state[key], held[name]
+        if version == latest and value != known and current().source.table is table:
+            held[name] = version, value
+            on_change(value)
+
+    # A run that is cut short may never reach the browser, so a choice is sent each time. Text is
+    # not, or it would replace whatever was typed meanwhile.
+    if key not in st.session_state or widget not in (st.number_input, st.text_input):
         st.session_state[key] = shows
-    widget(label, key=key, on_change=lambda: on_change(st.session_state[key]), **options)
+    widget(label, key=key, on_change=changed, **options)
 
 
 def bound(

@@ -7,6 +7,7 @@ from typing import Literal
 from cutline.core.audit import refits, signs
 from cutline.core.audit.defaults import Setup
 from cutline.core.audit.finding import Finding, worst_first
+from cutline.core.audit.together import reveal_together
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.decision.decision import Decision
 from cutline.core.evaluation.evaluation import Evaluation
@@ -42,11 +43,13 @@ class Check:
     reads: Literal["data", "decision", "refits"] = "data"
 
 
-def _dominant_feature(given: CheckInputs) -> list[Finding]:
+def _together(given: CheckInputs) -> list[Finding]:
     if given.model is None:
         return []
-    columns = [name for name in given.setup.strengths if name in given.data.features]
-    return [refits.dominant_feature(refits.reliance(given.model, columns), given.data.roles.keep)]
+    predictions = given.evaluation.predictions.at_base_rate(None)
+    leaks = (each for each in given.setup.findings if each.check == "target_leak")
+    asked = {name for finding in leaks for name in finding.columns}
+    return [reveal_together(given.data, given.model, predictions, asked)]
 
 
 def _shuffled_labels(given: CheckInputs) -> list[Finding]:
@@ -55,6 +58,7 @@ def _shuffled_labels(given: CheckInputs) -> list[Finding]:
 
 CHECKS = {
     "target_leak": Check("A column that gives the outcome away"),
+    "joint_leak": Check("Columns that give it away together", _together),
     "duplicates": Check("Repeated rows"),
     "entities": Check("The same entity in many rows"),
     "time": Check("Learning from the future"),
@@ -70,7 +74,6 @@ CHECKS = {
     "already_resampled": Check(
         "Over-sampled before it came here", lambda given: [signs.already_resampled(given.data)]
     ),
-    "dominant_feature": Check("One column carrying the model", _dominant_feature, "refits"),
     "shuffled_labels": Check("Shuffled labels", _shuffled_labels, "refits"),
     "empty_flags": Check(
         "Flagging nobody",
@@ -97,3 +100,7 @@ class Audit:
                 self._known[name] = check.run(given)
             findings += self._known.get(name, [])
         return worst_first(findings)
+
+    @property
+    def is_complete(self) -> bool:
+        return all(name in self._known for name, c in CHECKS.items() if c.reads == "refits")

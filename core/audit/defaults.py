@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cutline.core.arrays import Ints
-from cutline.core.audit.entities import entity_columns
+from cutline.core.audit.entities import entity_columns, entity_numbers
 from cutline.core.audit.finding import Evidence, Finding
 from cutline.core.audit.leaks import screen
 from cutline.core.audit.time_order import TimeTrial, time_trial
@@ -21,6 +21,7 @@ from cutline.core.words import counted
 MOST_DATE_TRIALS = 3
 MOST_TRIAL_FEATURES = 25
 MOST_UNDATED = 0.05
+MOST_TAILS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Fi
     """With ready scores no column is a feature, so only the score itself is screened."""
     roles = dataset.roles
     screened = screen(
-        dataset.frame, (roles.score,) if roles.score else dataset.features, dataset.labels
+        dataset.frame, (dataset.score,) if dataset.score else dataset.features, dataset.labels
     )
     strengths = {
         name: screened[name].strength
@@ -90,9 +91,9 @@ def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Fi
     findings, leaks = [], {}
     for name in strengths:
         finding = screened[name].finding
-        if finding is None or (roles.score and strengths[name] < 0.99):
+        if finding is None or (dataset.score and strengths[name] < 0.99):
             continue
-        if roles.score:
+        if dataset.score:
             message = (
                 "The score separates the classes almost perfectly (ROC-AUC "
                 f"{strengths[name]:.3f}). "
@@ -107,6 +108,9 @@ def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Fi
                 finding, severity="clear", message=f"{finding.message} You said it is."
             )
         findings.append(finding)
+    # Where many measurements are strong, as in a tumour's sizes, the strongest stand for the rest.
+    tails = [screened[name].finding for name in strengths if screened[name].is_tail]
+    findings = [finding for finding in findings if finding not in tails[MOST_TAILS:]]
     if not findings:
         evidence = Evidence(
             "ROC-AUC of each column alone", dict(list(strengths.items())[:8]), 0.5, "chance"
@@ -121,7 +125,7 @@ def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Fi
 
 def _group_codes(dataset: Dataset, name: str) -> Ints:
     """A row with no entity is a group of its own."""
-    codes, levels = pd.factorize(dataset.frame[name])
+    codes, levels = pd.factorize(entity_numbers(dataset.frame[name]))
     return np.where(codes < 0, len(levels) + np.cumsum(codes < 0) - 1, codes)
 
 
@@ -133,7 +137,7 @@ def _date_columns(dataset: Dataset) -> list[str]:
 def _worst_time_trial(
     dataset: Dataset, group: str | None, strengths: dict[str, float]
 ) -> TimeTrial | None:
-    if dataset.roles.score or dataset.roles.time:
+    if dataset.score or dataset.roles.time:
         return None
     dates = _date_columns(dataset)[:MOST_DATE_TRIALS]
     if not dates:
@@ -158,13 +162,30 @@ def _time_column(dataset: Dataset, trial: TimeTrial | None) -> str | None:
 
 
 def _copies(dataset: Dataset) -> Ints | None:
-    """Rows with the same features, unless the columns are so coarse that chance explains them."""
-    if dataset.roles.score or not dataset.features:
+    """Rows with the same features, unless the columns are so coarse that chance explains them.
+
+    Rows that repeat with their ID are copies in any case.
+    """
+    if dataset.features and not dataset.score:
+        features = dataset.frame[list(dataset.features)]
+        first = identity.first_copies(features)
+        if (repeats := identity.repeats(first)) and repeats > 2 * identity.repeats_by_chance(
+            features
+        ):
+            return first
+    return _with_the_same_id(dataset)
+
+
+def _guessed_ids(dataset: Dataset) -> list[str]:
+    return [name for name in dataset.ids if name not in dict(dataset.roles.types)]
+
+
+def _with_the_same_id(dataset: Dataset) -> Ints | None:
+    if not (ids := _guessed_ids(dataset)):
         return None
-    features = dataset.frame[list(dataset.features)]
-    first = identity.first_copies(features)
-    repeats = identity.repeats(first)
-    return first if repeats and repeats > 2 * identity.repeats_by_chance(features) else None
+    has_id = dataset.frame[ids].notna().any(axis=1).to_numpy()
+    first = np.where(has_id, identity.first_copies(dataset.frame), np.arange(dataset.rows))
+    return first if identity.repeats(first) else None
 
 
 def _duplicate_finding(dataset: Dataset, copies: Ints | None, folds: Folds) -> Finding:
@@ -172,6 +193,16 @@ def _duplicate_finding(dataset: Dataset, copies: Ints | None, folds: Folds) -> F
     twins = 0 if copies is None else identity.repeats(copies)
     if not dropped + twins:
         return Finding("duplicates", "clear", "No row repeats another beyond what chance explains.")
+    counts = {"Dropped": dropped, "Kept with a twin": twins, "Distinct": dataset.rows - twins}
+    evidence = Evidence("Rows", {title: float(count) for title, count in counts.items() if count})
+    if twins and (entered_twice := _with_the_same_id(dataset)) is not None:
+        name = _guessed_ids(dataset)[0]
+        message = (
+            f"{counted(identity.repeats(entered_twice), 'row')} repeated another in full, "
+            f"'{name}' included. They stay, and count in every total. If '{name}' is each case's "
+            "own ID, give it that type, and each counts once."
+        )
+        return Finding("duplicates", "suspect", message, (name,), evidence)
     together = copies is None or bool((folds.test[:, copies] == folds.test).all())
     parts = []
     if dropped:
@@ -180,22 +211,15 @@ def _duplicate_finding(dataset: Dataset, copies: Ints | None, folds: Folds) -> F
             "before the split."
         )
     if twins:
+        where = "in the same fold as their twins" if together else "some in other folds"
         parts.append(
             f"{counted(twins, 'row')} had the same features as an earlier row. They may be "
-            "different cases, so they stay"
-            + (
-                ", in the same fold as their twins."
-                if together
-                else f"; the {folds.kind} split puts some in other folds."
-            )
+            f"different cases, so they stay, {where}."
         )
-    counts = {
-        "Dropped": float(dropped),
-        "Kept with a twin": float(twins),
-        "Distinct": float(dataset.rows - twins),
-    }
-    handled = together or twins < 0.02 * dataset.rows
-    return Finding("duplicates", "suspect", " ".join(parts), (), Evidence("Rows", counts), handled)
+    # Under a split by entity, twins in other folds are other entities.
+    handled = together or twins < 0.02 * dataset.rows or folds.kind == "group"
+    ids = dataset.ids[:1] if dropped and handled else ()
+    return Finding("duplicates", "suspect", " ".join(parts), ids, evidence, handled)
 
 
 def _entity_finding(dataset: Dataset, entities: list[str], folds: Folds) -> Finding:

@@ -43,8 +43,10 @@ def worst_first(findings: list[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda found: (not found.is_open, SEVERITIES.index(found.severity)))
 
 
-def verdict(findings: list[Finding]) -> tuple[Severity, str]:
-    """The audit in one sentence."""
+def verdict(
+    findings: list[Finding], *, has_model: bool = True, is_complete: bool = True
+) -> tuple[Severity, str]:
+    """The audit in a sentence or two, which claim no more than was checked."""
     open_ones = [finding for finding in worst_first(findings) if finding.is_open]
     handled = sum(finding.handled for finding in findings)
     dealt = (
@@ -53,7 +55,13 @@ def verdict(findings: list[Finding]) -> tuple[Severity, str]:
         else ""
     )
     if not open_ones:
-        return "clear", f"No open sign of leakage.{dealt}"
+        if not has_model:
+            found = "The scores look plausible, but no check can see how they were made."
+        elif is_complete:
+            found = "The checks leave nothing open, but none can tell when a column was recorded."
+        else:
+            found = "The quick checks leave nothing open; the slower one has not run yet."
+        return "clear", f"{found}{dealt}"
     if open_ones[0].severity == "certain":
         return "certain", f"Do not trust these figures. {open_ones[0].message}"
     return (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from cutline.core.audit.finding import Finding
+from cutline.core.dataset.dataset import Dataset
 from cutline.core.settings import ROW_ORDER, Roles
 from cutline.core.stats.intervals import Estimate
 
@@ -26,16 +27,22 @@ class Fix:
     roles: Roles
 
 
-def fix_for(finding: Finding, roles: Roles) -> Fix | None:
+def fix_for(finding: Finding, data: Dataset) -> Fix | None:
     """For a handled finding this undoes the default, which also shows what it was worth."""
     if finding.severity == "clear" or not (finding.columns or finding.check == "row_order"):
         return None
-    name = finding.columns[0] if finding.columns else ROW_ORDER
+    roles, name = data.roles, finding.columns[0] if finding.columns else ROW_ORDER
     match finding.check, finding.handled:
-        case (("target_leak" | "dominant_feature"), False) if not roles.score:
-            return Fix("Leave it out", roles.with_use("known_late", [name]))
+        case (("target_leak" | "joint_leak"), False) if not data.score:
+            late = next((each for each in finding.columns if each not in roles.keep), name)
+            label = f"Leave out {late}" if len(finding.columns) > 1 else "Leave it out"
+            return Fix(label, roles.with_use("known_late", [late]))
         case "target_leak", True:
             return Fix("Put it back", roles.with_use("keep", [name]))
+        case "duplicates", False:
+            return Fix("Count each once", roles.with_values("types", name, ["id"]))
+        case "duplicates", True:
+            return Fix("Keep the repeats", roles.with_values("types", name, []))
         case "entities", False:
             return Fix("Split by this entity", structs.replace(roles, split="group", group=name))
         case (("time" | "row_order"), False):
@@ -48,12 +55,7 @@ def fix_for(finding: Finding, roles: Roles) -> Fix | None:
     return None
 
 
-def confirmed(finding: Finding, roles: Roles) -> Roles | None:
-    """The roles once the user says that a suspect column is known in time."""
-    if (
-        finding.severity != "suspect"
-        or roles.score
-        or finding.check not in ("target_leak", "dominant_feature")
-    ):
-        return None
-    return roles.with_use("keep", finding.columns)
+def asks_when_known(finding: Finding, data: Dataset) -> bool:
+    """Whether keeping the finding's columns answers it."""
+    is_leak = finding.check in ("target_leak", "joint_leak")
+    return is_leak and finding.severity == "suspect" and not data.score

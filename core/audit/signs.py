@@ -65,7 +65,7 @@ def row_order(dataset: Dataset, folds: Folds) -> Finding:
     ]
     strengths = {name: max(area.value, 1 - area.value) for name, area in areas.items()}
     evidence = Evidence("ROC-AUC of the order alone", strengths, 0.5, "chance")
-    if not telling or (dataset.roles.score and _is_sorted(dataset.frame[dataset.roles.score])):
+    if not telling or (dataset.score and _is_sorted(dataset.frame[dataset.score])):
         return Finding(
             "row_order",
             "clear",
@@ -104,16 +104,20 @@ def already_resampled(dataset: Dataset) -> Finding:
         ]
     }
     for name in numeric:
-        signs[f"have a fractional '{name}'"] = [
-            float((side[name] % 1 > 0).mean()) for side in sides
-        ]
+        # A class that is all one value, such as a balance of 0, shows nothing by being whole.
+        if min(side[name].nunique() for side in sides) > 1:
+            signs[f"have a fractional '{name}'"] = [
+                float((side[name] % 1 > 0).mean()) for side in sides
+            ]
     if len(numeric) >= 3 and size >= 50:
         signs["lie on a line between two others"] = [
             _on_lines(side[numeric].dropna().to_numpy()) for side in sides
         ]
     for sign, shares in signs.items():
         least = 0.0 if "fractional" in sign else max(shares) / 5
-        if max(shares) > 0.2 and min(shares) <= least and size >= 20:
+        # Over-sampling stops at about even classes, so a clear majority was not made by it.
+        share = dataset.labels.mean() if shares[0] > shares[1] else 1 - dataset.labels.mean()
+        if max(shares) > 0.2 and min(shares) <= least and size >= 20 and share <= 0.55:
             return Finding(
                 "already_resampled",
                 "suspect",

@@ -41,7 +41,7 @@ def _are_counts(dataset: Dataset, weights: Floats) -> bool:
     """In sampled rows, scores that often tie across the classes would tie within them too."""
     if (weights % 1).any():
         return False
-    scores = dataset.frame[str(dataset.roles.score)]
+    scores = dataset.frame[str(dataset.score)]
     if scores[dataset.labels].duplicated().any() or scores[~dataset.labels].duplicated().any():
         return False
     rarer = min(dataset.positives, dataset.rows - dataset.positives)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from cutline.core.arrays import Array, Bools, Floats
+from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.decision.settings import ActionCosts, Amount, AnyCosts, Costs
 from cutline.core.errors import InputError
@@ -68,6 +68,13 @@ class CostMatrix:
     def is_monotone(self) -> bool:
         """Whether no case without the event is ever cheaper under a later action."""
         return all(np.min(if_not) >= 0 for _, if_not in self.steps)
+
+    def take(self, rows: Ints) -> "CostMatrix":
+        if_event, if_not = (
+            tuple(cell[rows] if isinstance(cell, np.ndarray) else cell for cell in cells)
+            for cells in (self.if_event, self.if_not)
+        )
+        return CostMatrix(if_event, if_not, self.actions)
 
     def price(self, labels: Bools, actions: Array | int) -> Floats:
         """What each row costs under its action, which is given by its place in `actions`."""

@@ -27,7 +27,7 @@ from cutline.core.models.cross_validation import Candidate, FittedModel, can_sha
 from cutline.core.models.features import FeatureMatrix
 from cutline.core.models.pipeline import Pipeline, TrainingSet
 from cutline.core.progress import Progress
-from cutline.core.settings import ModelSettings, Sampling
+from cutline.core.settings import ModelSettings, Sampling, as_pairs
 
 STAND_INS = 20_000
 
@@ -62,9 +62,11 @@ def build_policy(
         roles=structs.replace(
             data.roles,
             target=data.target,
-            positive=data.positive_label,
+            positive=data.events,
+            score=data.score,
             group=data.group,
             time=data.time,
+            missing=as_pairs({c.name: c.missing for c in data.table.schema.columns if c.missing}),
         ),
         recipe=ModelSettings(model.candidate.name, model.candidate.strategy, model.sampling)
         if model
@@ -94,6 +96,8 @@ def build_policy(
         },
         audited=tuple(data.frame.columns),
         excluded=dict(data.excluded) if model else {},
+        predicted=data.predicted,
+        blank_is_negative=data.blank_is_negative,
     )
     return Policy(manifest, estimator)
 

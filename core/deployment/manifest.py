@@ -87,6 +87,8 @@ class Scorer(Struct, frozen=True):
 
 
 class Manifest(Struct, frozen=True):
+    """`roles` are as they were settled. With `predicted`, the score is a confidence in that."""
+
     libraries: dict[str, str]
     roles: Roles
     recipe: ModelSettings | None
@@ -103,6 +105,8 @@ class Manifest(Struct, frozen=True):
     feature_profiles: dict[str, Profile]
     audited: tuple[str, ...]
     excluded: dict[str, str]
+    predicted: str | None = None
+    blank_is_negative: bool = False
 
     @property
     def sign(self) -> int:

@@ -7,17 +7,18 @@ import pandas as pd
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.audit.finding import Evidence, Finding, worst_first
-from cutline.core.dataset.outcome import class_counts, has_label, is_labelled
+from cutline.core.dataset.outcome import class_counts, is_labelled
 from cutline.core.decision.costs import CostMatrix, amounts_of, cost_columns
 from cutline.core.deployment.change import WIDER, WIDER_FOR_BASE_RATE, differs, shift
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.deployment.policy import ADDED, Policy, kept_name
 from cutline.core.errors import InputError
-from cutline.core.settings import Reading
+from cutline.core.settings import Reading, by_column
 from cutline.core.stats.intervals import Estimate, mean, share, total
-from cutline.core.tables.columns import key_of, kind_of, match_column
+from cutline.core.tables.columns import kind_of, match_column
 from cutline.core.tables.table import TableLike, read_table
-from cutline.core.words import counted, percent, quoted
+from cutline.core.tables.values import has_value
+from cutline.core.words import counted, either, percent, quoted
 
 TITLES = {
     "flag_rate": "Share flagged",
@@ -119,18 +120,23 @@ def monitor(policy: Policy, source: TableLike, reading: Reading | None = None) -
 
 
 def _labels(manifest: Manifest, frame: pd.DataFrame) -> tuple[Bools, Bools]:
-    name, positive = (
-        match_column(frame.columns, str(manifest.roles.target)),
-        str(manifest.roles.positive),
-    )
+    """A value that the study took for no record, or left out, is no label here either."""
+    roles, name = manifest.roles, match_column(frame.columns, str(manifest.roles.target))
     if name is None:
         return np.zeros(len(frame), dtype=bool), np.zeros(len(frame), dtype=bool)
-    counts = class_counts(frame[name])
-    if len(counts) > 1 and key_of(positive) not in map(key_of, counts):
+    column, counts = frame[name], class_counts(frame[name])
+    labels = has_value(column, roles.events)
+    known = np.ones_like(labels) if manifest.blank_is_negative else is_labelled(column)
+    if len(counts) > 1 and not labels.any():
         raise InputError(
-            f"The policy's event is '{positive}', but '{name}' holds {quoted(counts)}."
+            f"The policy's event is {either(roles.events)}, but '{name}' holds {quoted(counts)}."
         )
-    return has_label(frame[name], positive), is_labelled(frame[name])
+    missing, only, others = (
+        by_column(pairs).get(str(roles.target))
+        for pairs in (roles.missing, roles.only, roles.except_)
+    )
+    known = known & ~has_value(column, [*(missing or ()), *(others or ())])
+    return labels, known & has_value(column, only) if only else known
 
 
 def _against(

@@ -9,6 +9,7 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from cutline.core.arrays import Floats, Ints
+from cutline.core.dataset.exports import as_risk
 from cutline.core.decision.costs import CostMatrix, amounts_of, cost_columns
 from cutline.core.deployment import storage
 from cutline.core.deployment.manifest import Manifest
@@ -16,14 +17,14 @@ from cutline.core.errors import InputError
 from cutline.core.files import read_bytes, replacing
 from cutline.core.models.features import feature_values
 from cutline.core.models.pipeline import Pipeline
-from cutline.core.settings import Reading
+from cutline.core.settings import Reading, by_column
 from cutline.core.stats.curve import shift_odds
 from cutline.core.stats.intervals import Estimate
 from cutline.core.tables.cells import frame_cells
 from cutline.core.tables.columns import Kind, match_column
 from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.parsing import parse
-from cutline.core.tables.schema import Schema
+from cutline.core.tables.schema import ColumnSchema, Schema
 from cutline.core.words import quoted
 
 ADDED = ("score", "risk", "flagged")
@@ -78,6 +79,8 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         needs: dict[str, Kind] = (
             {f.column: f.kind for f in manifest.scorer.features} if manifest.scorer else {}
         )
+        if manifest.predicted:
+            needs[manifest.predicted] = "category"
         numbers = [manifest.roles.score] if manifest.roles.score else []
         if manifest.rule.kind == "expected_loss":
             numbers += cost_columns(manifest.question.costs)
@@ -85,7 +88,12 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def schema(self) -> Schema:
-        return Schema.of_kinds(self.needs)
+        missing = by_column(self.manifest.roles.missing)
+        return Schema(
+            tuple(
+                ColumnSchema(n, kind, missing=missing.get(n, ())) for n, kind in self.needs.items()
+            )
+        )
 
     def select(self, cells: pa.Table) -> pa.Table:
         """The needed columns, under the policy's own spelling of their names."""
@@ -110,6 +118,8 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             score = scorer.to_fold_scale(raw)
         else:
             score = typed[str(manifest.roles.score)].to_numpy(dtype=float)
+            if manifest.predicted:
+                score = as_risk(score, typed[manifest.predicted], manifest.roles.events)
         priority = manifest.sign * score
         risk = shift_odds(manifest.risk_map(priority), manifest.class_weights)
         if rule.kind == "expected_loss":

@@ -15,7 +15,7 @@ from cutline.core.errors import InputError
 from cutline.core.files import check_format, format_mark, unzipped, zipped
 from cutline.core.models.pipeline import scores_of
 
-VERSION = 1
+VERSION = 2
 # skops trusts scikit-learn's estimators by itself. These are the other parts of our models.
 TRUSTED = [
     "imblearn.ensemble._bagging.BalancedBaggingClassifier",

@@ -17,6 +17,7 @@ from cutline.core.evaluation.comparison import Comparison, judge
 from cutline.core.models.cache import ScoreCache
 from cutline.core.models.cross_validation import Candidate, CrossValidator, FittedModel
 from cutline.core.models.features import Feature, FeatureMatrix, describe
+from cutline.core.models.shuffling import Shuffles
 from cutline.core.progress import Progress
 from cutline.core.settings import ModelSettings, Sampling
 from cutline.core.stats.areas import pr_area, roc_area
@@ -25,6 +26,7 @@ from cutline.core.tables.columns import numeric_column
 from cutline.core.words import counted
 
 AUTO = ("logistic", "boosting")
+MOST_SHUFFLED = 60
 
 
 def candidates_for(settings: ModelSettings) -> list[Candidate]:
@@ -77,11 +79,15 @@ class ReadyScores:
 
 @dataclass(frozen=True, eq=False)
 class ModelScores:
-    """Scores from models that are fitted on each fold's training rows."""
+    """Scores from models that are fitted on each fold's training rows.
+
+    `strongest` orders the columns by what each tells alone, since only so many can be shuffled.
+    """
 
     data: Dataset
     folds: Folds
     cache: ScoreCache
+    strongest: tuple[str, ...]
 
     @cached_property
     def rows(self) -> Predictions:
@@ -111,7 +117,11 @@ class ModelScores:
     def fit(self, settings: ModelSettings, progress: Progress) -> FittedModel:
         """Of two candidates, the simpler stays unless the other is better beyond noise."""
         tried = candidates_for(settings)
-        results = dict(self.validator.run(tried, settings.sampling, progress))
+        used = {feature.column for feature in self.features}
+        columns = sorted([name for name in self.strongest if name in used][:MOST_SHUFFLED])
+        shuffles = Shuffles.of(columns, self.features, self.data.labels, self.folds)
+        validator = replace(self.validator, shuffles=shuffles)
+        results = dict(validator.run(tried, settings.sampling, progress))
         usable = [candidate for candidate in tried if results[candidate].available]
         if not usable:
             first = tried[0]
@@ -125,9 +135,7 @@ class ModelScores:
             )
             if judge(flexible, simple, self.rows.groups, tried=1)[0] == "better":
                 chosen = usable[1]
-        return FittedModel(
-            self.validator, self.features, chosen, settings.sampling, results[chosen]
-        )
+        return FittedModel(validator, self.features, chosen, settings.sampling, results[chosen])
 
     def predictions(self, model: FittedModel) -> Predictions:
         trusted = model.candidate.gives_probabilities

@@ -11,9 +11,14 @@ def worked_case(draw: int, offer: float) -> Shown:
     sample, costs = SAMPLES["churn"], ActionCosts(600.0, float(offer))
     table = churn(seed=draw + 1_000) if draw else sample.path
     leaky, honest = (
-        Study(table, target=sample.target, model="logistic", split="stratified", keep=keep).decide(
-            costs
-        )
+        Study(
+            table,
+            target=sample.target,
+            types=sample.types,
+            model="logistic",
+            split="stratified",
+            keep=keep,
+        ).decide(costs)
         for keep in (["cancellation_reason"], [])
     )
     return Shown(

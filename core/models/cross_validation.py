@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from importlib import import_module
 from itertools import groupby
 from statistics import fmean
+from typing import Any
 
 import joblib
 import numpy as np
@@ -20,8 +21,9 @@ from cutline.core.models import workers
 from cutline.core.models.cache import ScoreCache
 from cutline.core.models.catalogue import MODELS, STRATEGIES, Model
 from cutline.core.models.features import Feature, FeatureMatrix
-from cutline.core.models.pipeline import TrainingSet, scores_of
+from cutline.core.models.pipeline import Pipeline, TrainingSet, scores_of
 from cutline.core.models.resampling import Resampled
+from cutline.core.models.shuffling import Shuffles
 from cutline.core.progress import Progress, silent
 from cutline.core.settings import Sampling
 from cutline.core.words import duration, quoted
@@ -61,13 +63,17 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """Scores for the tested rows, or none and the reason in `note`. Row counts are per fold."""
+    """Scores for the tested rows, or none and the reason in `note`. Row counts are per fold.
+
+    `shuffled` has the scores of the validator's `shuffles`, if it has any.
+    """
 
     scores: Floats
     rows_added: int = 0
     rows_removed: int = 0
     seconds: float = 0.0
     note: str = ""
+    shuffled: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     @classmethod
     def failed(cls, note: str) -> "OutOfFold":
@@ -83,6 +89,7 @@ class CrossValidator:
     matrix: FeatureMatrix
     folds: Folds
     cache: ScoreCache | None = None
+    shuffles: Shuffles | None = None
 
     def search_seconds(self, strategy: str) -> float:
         """The rough time of a strategy's neighbour search, over all folds, on one core."""
@@ -134,7 +141,7 @@ class CrossValidator:
         seconds = self.seconds(missing)
         wait = f"about {duration(seconds / joblib.cpu_count())}"
         tasks = [
-            (self.matrix, self.folds, fold, batch, sampling)
+            (self.matrix, self.folds, fold, batch, sampling, self.shuffles)
             for batch in _batches(missing)
             for fold in range(len(self.folds))
         ]
@@ -160,17 +167,24 @@ class CrossValidator:
         scores = np.empty(len(self.matrix.labels))
         for test, part in zip(self.folds.test, ordered, strict=True):
             scores[test] = part.scores
-        return OutOfFold(
+        joined = OutOfFold(
             scores[self.folds.tested],
             rows_added=round(fmean(part.rows_added for part in ordered)),
             rows_removed=round(fmean(part.rows_removed for part in ordered)),
             seconds=sum(part.seconds for part in ordered),
             note=min((part.note for part in ordered if part.note), default=""),
         )
+        if self.shuffles is None:
+            return joined
+        shuffled = np.empty((len(self.shuffles.columns), len(self.shuffles.rows)))
+        for test, part in zip(self.folds.test, ordered, strict=True):
+            shuffled[:, test[self.shuffles.rows]] = part.shuffled
+        return replace(joined, shuffled=shuffled)
 
     def _key(self, candidate: Candidate, sampling: Sampling) -> object:
         settings = None if candidate.strategy == "none" else sampling
-        return self.matrix.digest, self.folds.digest, candidate.name, candidate.strategy, settings
+        rows = self.matrix.digest, self.folds.digest, self.shuffles and self.shuffles.places
+        return *rows, candidate.name, candidate.strategy, settings
 
     def _cached(self, candidate: Candidate, sampling: Sampling) -> OutOfFold | None:
         if not self.cache or candidate.own:
@@ -178,14 +192,16 @@ class CrossValidator:
         entry = self.cache.get(self._key(candidate, sampling))
         if entry is None or set(entry) != {part.name for part in fields(OutOfFold)}:
             return None
-        scores = entry.pop("scores")
-        return OutOfFold(scores, **{name: value.item() for name, value in entry.items()})
+        stored: dict[str, Any] = {name: x if x.ndim else x.item() for name, x in entry.items()}
+        return OutOfFold(**stored)
 
     def _stored(self, candidate: Candidate, sampling: Sampling, fit: OutOfFold) -> OutOfFold:
         """The user's own estimator is never cached: its code can change under the same name."""
         if self.cache and not candidate.own and not fit.note.startswith(_CRASHED):
             arrays = {name: np.asarray(value) for name, value in asdict(fit).items()}
             self.cache.put(self._key(candidate, sampling), arrays)
+            if self.shuffles:  # A comparison needs no shuffles, and should find these scores too.
+                self.cache.put(replace(self, shuffles=None)._key(candidate, sampling), arrays)
         return fit
 
 
@@ -226,7 +242,12 @@ def _batches(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
 
 def _fit_fold(
-    matrix: FeatureMatrix, folds: Folds, fold: int, candidates: list[Candidate], sampling: Sampling
+    matrix: FeatureMatrix,
+    folds: Folds,
+    fold: int,
+    candidates: list[Candidate],
+    sampling: Sampling,
+    shuffles: Shuffles | None,
 ) -> tuple[int, dict[Candidate, OutOfFold]]:
     training = TrainingSet.for_fold(matrix, folds, fold, sampling)
     held_out = training.encoder.transform(matrix.take(folds.test[fold]).values)
@@ -237,8 +258,14 @@ def _fit_fold(
             started = time.perf_counter()
             try:
                 sample = sample or training.sample(strategy)
-                fit = _scored(training, candidate, sample, held_out)
-                fits[candidate] = replace(fit, seconds=time.perf_counter() - started)
+                pipeline = training.fit(candidate.model, sample)
+                fit = _scored(pipeline, sample, held_out)
+                fit = replace(fit, seconds=time.perf_counter() - started)
+                if shuffles:
+                    fit = replace(
+                        fit, shuffled=shuffles.scores(pipeline, held_out, folds.test[fold])
+                    )
+                fits[candidate] = fit
             except InputError as error:
                 fits[candidate] = OutOfFold.failed(str(error))
             except Exception as error:  # One failure must not stop the other candidates.
@@ -248,12 +275,10 @@ def _fit_fold(
     return fold, fits
 
 
-def _scored(
-    training: TrainingSet, candidate: Candidate, sample: Resampled, held_out: Floats
-) -> OutOfFold:
-    scores = scores_of(training.fit(candidate.model, sample).estimator, held_out)
+def _scored(pipeline: Pipeline, sample: Resampled, held_out: Floats) -> OutOfFold:
+    scores = scores_of(pipeline.estimator, held_out)
     if not np.isfinite(scores).all():
         raise InputError("The model gave scores that are not numbers.")
     kept = np.count_nonzero(np.bincount(sample.origin + 1)[1:])
-    added, removed = len(sample.labels) - kept, training.encoder.fitted_rows - kept
+    added, removed = len(sample.labels) - kept, pipeline.encoder.fitted_rows - kept
     return OutOfFold(scores, int(added), int(removed), note=sample.note)

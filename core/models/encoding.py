@@ -107,6 +107,11 @@ class Encoder(Struct, frozen=True):
         """The encoded columns in which a value between two real ones would mean nothing."""
         return np.array([flag for step in self.steps for flag in step.discrete])
 
+    @property
+    def starts(self) -> Ints:
+        """Where each feature's encoded columns begin, and then where the last one's end."""
+        return np.cumsum([0, *(len(step.discrete) for step in self.steps)])
+
     def transform(self, values: Floats) -> Floats:
         encoded = np.empty((len(values), len(self.discrete)), order="F")
         columns = (c for step, x in zip(self.steps, values.T, strict=True) for c in step.columns(x))
@@ -121,7 +126,7 @@ class Encoder(Struct, frozen=True):
         if not rated:
             return encoded
         inner = folds.inner(training.labels)
-        starts = np.cumsum([0] + [len(step.discrete) for step in self.steps])
+        starts = self.starts
         for place in rated:
             codes = training.values[:, place].astype(np.intp)
             encoded[:, starts[place]] = 0.0

@@ -11,7 +11,7 @@ from msgspec import Struct
 from propcache import cached_property
 
 from cutline.core.arrays import Bools, Floats, Ints
-from cutline.core.tables.columns import Column, Kind, as_numbers, keys_of, kind_of
+from cutline.core.tables.columns import Column, Kind, as_numbers, keys_of, kind_of, plain_code
 
 
 class Feature(Struct, frozen=True, dict=True):
@@ -27,8 +27,8 @@ class Feature(Struct, frozen=True, dict=True):
         return pd.Index(self.levels, dtype="str")
 
     @cached_property
-    def _unpadded(self) -> dict[str, int]:
-        return {_unpadded(level): code for code, level in enumerate(self.levels)}
+    def _plain_codes(self) -> dict[str, int]:
+        return {plain_code(level): code for code, level in enumerate(self.levels)}
 
     def values(self, column: Column) -> Floats:
         """A level that was never seen gets the code after the last."""
@@ -36,14 +36,9 @@ class Feature(Struct, frozen=True, dict=True):
             return as_numbers(column) % 1 * 24 if self.part == "hour" else as_numbers(column)
         codes = self._index.get_indexer(keys := _keys(column))
         if (unknown := codes < 0).any():
-            others, unseen = self._unpadded, len(self.levels)
-            codes[unknown] = [others.get(_unpadded(key), unseen) for key in keys[unknown].tolist()]
+            others, unseen = self._plain_codes, len(self.levels)
+            codes[unknown] = [others.get(plain_code(key), unseen) for key in keys[unknown].tolist()]
         return codes[column.cat.codes.to_numpy()].astype(float)
-
-
-def _unpadded(key: str) -> str:
-    """A spreadsheet saves the code 007 as 7."""
-    return key.lstrip("0") or "0" if key.isdigit() else key
 
 
 def _keys(column: Column) -> "pd.Index[str]":

@@ -1,6 +1,7 @@
 """A typed column is one of three kinds: number, date or category."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
@@ -34,6 +35,25 @@ def keys_of(labels: Iterable[str]) -> pa.Array:
 
 def key_of(label: object) -> str:
     return str(keys_of([str(label)])[0].as_py())
+
+
+def plain_code(key: str) -> str:
+    """A spreadsheet saves the code 007 as 7, and 250.10 as 250.1."""
+    return re.sub(r"^0*(\d+)(?:(\.\d*[1-9])0*|\.0*)?$", r"\1\2", key)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Whole numbers are written out, so that a code reads the same from a number as from text."""
+    if not pa.types.is_floating(column.type):
+        return column.cast(pa.string())
+    distinct = column.dictionary_encode()
+    values = distinct.dictionary
+    is_whole = pc.and_(
+        pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), float(LARGEST_EXACT_INTEGER))
+    )
+    whole = pc.if_else(is_whole, values, None).cast(pa.int64()).cast(pa.string())
+    others = pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
+    return pc.coalesce(whole, others).take(distinct.indices)
 
 
 def as_numbers(column: Column) -> Floats:

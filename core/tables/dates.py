@@ -34,6 +34,12 @@ _MONTHS = {
     rf"^({_MONTH})[ ,/'-]*({_YEAR})$": r"1 \1 \2",
     rf"^({_WHOLE_YEAR})[ /-]({_MONTH})$": r"1 \2 \1",
 }
+# Digits alone are a number unless the column is known to hold dates.
+_COMPACT = {
+    rf"^({_WHOLE_YEAR})(\d\d)(\d\d)$": r"\1-\2-\3",
+    rf"^({_WHOLE_YEAR})(\d\d)$": r"\1-\2-01",
+    rf"^({_WHOLE_YEAR})$": r"\1-01-01",
+}
 
 
 def _matching(text: pa.Array, pattern: str) -> pa.Array:
@@ -81,7 +87,7 @@ def parse(text: pa.Array, order: DateOrder | None) -> tuple[Array, int]:
 
 
 def _with_whole_years(text: pa.Array) -> tuple[pa.Array, Array]:
-    for pattern, first_day in _MONTHS.items():
+    for pattern, first_day in (_MONTHS | _COMPACT).items():
         text = pc.replace_substring_regex(text, pattern, first_day)
     text = pc.replace_substring_regex(text, rf"^(\d{{1,2}})({_MONTH})(\d+):?", r"\1 \2 \3 ")
     front = (

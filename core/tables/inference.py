@@ -110,7 +110,7 @@ def _guess_kind(sample: pa.Array, spelling: numbers.Spelling) -> Kind:
     if len(odd) > 1 and len(sample.unique()) <= FEW_VALUES:
         return "category"
     # In "250.01, 428, V57, E888" the letters show that all are codes.
-    if pc.sum(pc.match_substring_regex(odd.unique(), r"^[a-z]\d[\d.]*$"), min_count=0).as_py() >= 3:
+    if pc.sum(pc.match_substring_regex(odd.unique(), r"^[a-z]\d[\d.]*$"), min_count=0).as_py() >= 2:
         return "category"
     # A few phrases, such as "not disclosed", stand for a missing amount however often they come.
     words = odd.unique().to_pylist()

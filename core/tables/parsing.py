@@ -2,7 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,23 @@ import pyarrow.compute as pc
 from cutline.core.arrays import Array
 from cutline.core.errors import InputError
 from cutline.core.tables import dates, numbers
-from cutline.core.tables.columns import flat, keys_of
+from cutline.core.tables.columns import as_text, flat, keys_of
 from cutline.core.tables.schema import ColumnSchema, Schema
-from cutline.core.words import counted
+from cutline.core.tables.values import has_value, without_values
+from cutline.core.words import counted, either
 
 
 @dataclass(frozen=True, eq=False)
 class ParsedTable:
-    """`unread` counts each column's cells that held something other than a value or a blank."""
+    """`unread` counts each column's cells that held something other than a value or a blank.
+
+    `written` keeps the text of the columns that cannot be had back from their values.
+    """
 
     frame: pd.DataFrame
     notes: list[str]
     unread: dict[str, int]
+    written: dict[str, pa.ChunkedArray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,7 @@ class _ParsedColumn:
     values: Any
     notes: list[str] = field(default_factory=list)
     unread: int = 0
+    is_verbatim: bool = True
 
 
 def parse(cells: pa.Table, schema: Schema) -> ParsedTable:
@@ -44,33 +50,49 @@ def parse(cells: pa.Table, schema: Schema) -> ParsedTable:
         pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
         [note for column in columns.values() for note in column.notes],
         {name: column.unread for name, column in columns.items() if column.unread},
+        {name: cells[name] for name, column in columns.items() if not column.is_verbatim},
     )
 
 
 def _column(cells: pa.ChunkedArray, schema: ColumnSchema) -> _ParsedColumn:
     column = flat(cells)
+    if not schema.missing:
+        return _typed(column, schema)
+    remaining = without_values(column, schema.missing)
+    parsed = _typed(remaining, schema)
+    values = pd.Series(parsed.values)
+    listed = has_value(values, schema.missing)  # Such as 9999, where the cell has 9,999.00.
+    count = remaining.null_count - column.null_count + int(listed.sum())
+    note = (
+        f"'{schema.name}': {counted(count, 'cell')} read as blank, taking {either(schema.missing)} "
+        "to mean no record."
+    )
+    return replace(parsed, values=values.mask(listed).array, notes=[*parsed.notes, note])
+
+
+def _typed(column: pa.Array, schema: ColumnSchema) -> _ParsedColumn:
+    is_text, is_time = pa.types.is_string(column.type), pa.types.is_temporal(column.type)
     if schema.kind == "category":
-        return _categories(column.cast(pa.string()), schema)
-    if schema.kind == "date" and pa.types.is_temporal(column.type):
+        return _categories(as_text(column), schema)
+    if schema.kind == "date" and is_time:
         moments = column.cast(pa.timestamp("us"), safe=False)
         return _ParsedColumn(moments.to_numpy(zero_copy_only=False))
-    if schema.kind == "number" and not pa.types.is_string(column.type):
+    if schema.kind == "number" and not (is_text or is_time):
         return _with_losses(column, numbers.finite(column), schema, [])
-    text, notes = column.cast(pa.string()), []
+    text, notes = as_text(column), []
     if schema.kind == "date":
         moments, short_years = dates.parse(numbers.tidy(text), schema.date_order)
         if short_years:
             cells_with = f"{counted(short_years, 'cell')} with a two-digit year"
             notes.append(f"'{schema.name}': {cells_with}, read as 1940 to 2039.")
-        return _with_losses(text, moments, schema, notes)
-    values = None if schema.decimal == "," else numbers.plain(text)
-    if values is None:
-        unit = schema.unit or ""
-        read = numbers.parse(numbers.tidy(text), schema.decimal or ".", unit)
-        values, notes = read.values, _rescaled(schema.name, read)
+        return replace(_with_losses(text, moments, schema, notes), is_verbatim=False)
+    if schema.decimal != "," and (values := numbers.plain(text)) is not None:
+        return _with_losses(text, values, schema, notes)
+    read = numbers.parse(numbers.tidy(text), schema.decimal or ".", schema.unit or "")
+    notes = _rescaled(schema.name, read)
     if schema.decimal == "," and pc.any(pc.match_substring(text, ",")).as_py():
         notes.append(f"'{schema.name}': read with a decimal comma.")
-    return _with_losses(text, values, schema, notes)
+    return replace(_with_losses(text, read.values, schema, notes), is_verbatim=False)
 
 
 def _rescaled(name: str, read: numbers.Numbers) -> list[str]:

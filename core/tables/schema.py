@@ -24,7 +24,7 @@ class ColumnSchema(Struct, frozen=True, omit_defaults=True):
     """One column. A spelling of None is open: no cell has shown it yet.
 
     `levels` are a category's values, unless it has too many to list. `range` is the least and the
-    greatest value, for a date in days since 1970.
+    greatest value, for a date in days since 1970. `missing` are the values that are read as blank.
     """
 
     name: str
@@ -32,6 +32,7 @@ class ColumnSchema(Struct, frozen=True, omit_defaults=True):
     decimal: DecimalMark | None = None
     unit: str | None = None
     date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()
     range: tuple[float, float] | None = None
 

@@ -19,6 +19,7 @@ from cutline.core.settings import Reading
 from cutline.core.tables import formats
 from cutline.core.tables.cells import Cells
 from cutline.core.tables.delimited import encoding_of, read_delimited
+from cutline.core.tables.workbooks import read_workbook
 from cutline.core.words import quoted
 
 MAX_BYTES = 2 * 2**30
@@ -108,7 +109,7 @@ def _cells(stream: IO[bytes], reading: Reading, limited: bool) -> Cells:
     if head.startswith(b"PAR1"):
         return formats.read_parquet(stream, limited)
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return formats.read_workbook(stream, reading.sheet)
+        return read_workbook(stream, reading.sheet)
     for magic, reader in STATISTICS_FILES.items():
         if re.match(magic, head):
             return formats.read_statistics_file(stream, reader)

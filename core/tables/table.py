@@ -1,8 +1,8 @@
 """A typed table, from a file or a DataFrame."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -10,18 +10,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import xxhash
+from msgspec import structs
 from propcache import cached_property
 
 from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
 from cutline.core.settings import Reading
 from cutline.core.tables.cells import Cells, check_shape
-from cutline.core.tables.columns import as_numbers, find_column, kind_of
+from cutline.core.tables.columns import Kind, as_numbers, find_column, flat, kind_of
 from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.layout import case_blocks
 from cutline.core.tables.parsing import parse
-from cutline.core.tables.schema import Schema
+from cutline.core.tables.schema import ColumnSchema, Schema
 from cutline.core.tables.source import open_cells
+from cutline.core.tables.values import without_values
 
 
 @runtime_checkable
@@ -36,13 +38,18 @@ TableLike: TypeAlias = "Table | pd.DataFrame | ArrowStream | str | Path | bytes"
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of floats, dates or categories, their schema, and what reading them changed."""
+    """Columns of floats, dates or categories, their schema, and what reading them changed.
+
+    `written` keeps the text that the values do not spell, for a change of type.
+    """
 
     frame: pd.DataFrame
     schema: Schema
     name: str = "table"
     notes: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
+    reading: Reading = field(default_factory=Reading)
+    written: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
 
     @cached_property
     def digest(self) -> str:
@@ -58,6 +65,40 @@ class Table:
     def column(self, name: str) -> str:
         """The table's own spelling of a column name."""
         return find_column(self.frame.columns, name)
+
+    def retyped(self, kinds: Mapping[str, Kind], missing: Mapping[str, tuple[str, ...]]) -> "Table":
+        """The table with these columns read again: as another kind, or with more blanks."""
+        before = self.schema
+        wanted = {name: ColumnSchema(name, kind) for name, kind in kinds.items()}
+        wanted = {name: new for name, new in wanted.items() if new.kind != before[name].kind}
+        if not (cells := {name: self._cells(name) for name in (*wanted, *missing)}):
+            return self
+        # Less its words for "no record", a column of text may turn out to hold numbers.
+        settled = {n: before[n] for n in missing if n in kinds or before[n].kind != "category"}
+        remaining = {n: without_values(cells[n], missing.get(n, ())) for n in cells}
+        known = Schema(tuple((settled | wanted).values()))
+        inferred = infer_schema(pa.table(remaining), self.reading, before.dialect, known).columns
+        schema = Schema(
+            tuple(structs.replace(c, missing=missing.get(c.name, ())) for c in inferred)
+        )
+        parsed = parse(pa.table(cells), schema)
+        schema = schema.describing(parsed.frame)
+        columns = tuple(schema[c.name] if c.name in cells else c for c in before.columns)
+        outdated = {note for name in cells for note in notes_on(name, self.notes)}
+        return replace(
+            self,
+            frame=pd.DataFrame(dict(self.frame.items()) | dict(parsed.frame.items()), copy=False),
+            schema=Schema(columns, before.dialect),
+            notes=(*(note for note in self.notes if note not in outdated), *parsed.notes),
+        )
+
+    def _cells(self, name: str) -> pa.Array:
+        return flat(self.written.get(name) or pa.chunked_array([pa.array(self.frame[name])]))
+
+
+def notes_on(column: str, notes: Iterable[str]) -> list[str]:
+    """A note on one column opens with its name."""
+    return [note for note in notes if note.startswith(f"'{column}': ")]
 
 
 def read_table(
@@ -96,7 +137,9 @@ def read_table(
     ]
     name = name or (Path(source).name if isinstance(source, str | Path) else "table")
     frame, notes = frame.drop(columns=padding), (*cells.notes, *parsed.notes)
-    return Table(frame, schema.describing(frame), name, notes, cells.sheets)
+    return Table(
+        frame, schema.describing(frame), name, notes, cells.sheets, reading, parsed.written
+    )
 
 
 @contextmanager
@@ -114,20 +157,23 @@ def _opened(
         raise InputError(f"Give a path, a file's bytes or a table, not a {type(source).__name__}.")
 
 
-def read_stored(parquet: bytes, name: str, notes: tuple[str, ...]) -> Table:
-    """A table that Cutline typed and stored, with no column's kind guessed again."""
+def read_stored(parquet: bytes) -> pa.Table:
     with open_cells(open_bytes(parquet), Reading(), limited=True) as cells:
-        whole = _gathered(case_blocks(cells))
+        return _gathered(case_blocks(cells))
+
+
+def restored(typed: pa.Table) -> Table:
+    """A table that Cutline typed and stored, with no column's kind guessed again."""
     categories = Schema.of_kinds(
         {
-            field.name: "category"
-            for field in whole.schema
-            if pa.types.is_dictionary(field.type) or pa.types.is_null(field.type)
+            column.name: "category"
+            for column in typed.schema
+            if pa.types.is_dictionary(column.type) or pa.types.is_null(column.type)
         }
     )
-    schema = infer_schema(whole, Reading(), cells.dialect, categories)
-    frame = parse(whole, schema).frame
-    return Table(frame, schema.describing(frame), name, notes)
+    schema = infer_schema(typed, Reading(), None, categories)
+    frame = parse(typed, schema).frame
+    return Table(frame, schema.describing(frame))
 
 
 def _gathered(blocks: Iterable[pa.Table]) -> pa.Table:

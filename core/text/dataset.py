@@ -4,18 +4,19 @@ import numpy as np
 
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.dataset.folds import Folds
+from cutline.core.tables.columns import Column
 from cutline.core.tables.schema import ColumnSchema
-from cutline.core.words import counted, number, percent, quoted
+from cutline.core.words import counted, either, number, percent, quoted
 
 
 def description(data: Dataset, folds: Folds, model: str | None) -> str:
     """`model` is the fitted model's title, once there is one."""
     opening = (
         f"In {data.positives:,} of {data.rows:,} rows "
-        f"({percent(data.positives / data.rows)}), '{data.target}' is '{data.positive_label}'."
+        f"({percent(data.positives / data.rows)}), '{data.target}' is {either(data.events)}."
     )
-    if data.roles.score:
-        return f"{opening} The scores come ready, from '{data.roles.score}'."
+    if data.score:
+        return f"{opening} The scores come ready, from '{data.score}'."
     judged = {
         "stratified": "rows it has not seen",
         "group": f"entities ('{data.group}') it has not seen",
@@ -27,14 +28,25 @@ def description(data: Dataset, folds: Folds, model: str | None) -> str:
     )
 
 
-def row_notes(data: Dataset, scored_rows: int) -> list[str]:
-    notes = [f"Left out {counted(n, 'row')} {why}." for why, n in data.rows_left_out.items()]
+def notes(data: Dataset, scored_rows: int) -> list[str]:
+    """Everything that was changed or left out on the way from the file to the scored rows."""
+    told = [*data.table.notes]
+    told += [f"Left out {counted(n, 'row')} {why}." for why, n in data.rows_left_out.items()]
+    if data.blank_is_negative:
+        told.append(f"'{data.target}': a blank means no.")
+    if data.score and not data.roles.score:
+        told.append(f"'{data.score}': it looks like another model's scores, so nothing is fitted.")
+    if data.predicted:
+        told.append(
+            f"'{data.score}': it is the confidence in '{data.predicted}', and was turned into the "
+            f"risk of {either(data.events)}."
+        )
     if unscored := data.rows - scored_rows:
-        notes.append(
+        told.append(
             f"The earliest {counted(unscored, 'row')} only train the model, so are not in the "
             "totals."
         )
-    return notes
+    return [*told, *filter(None, [data.weights_note]), *unkept_notes(data)]
 
 
 def unkept_notes(data: Dataset) -> list[str]:
@@ -47,29 +59,40 @@ def unkept_notes(data: Dataset) -> list[str]:
 
 
 def use_of(data: Dataset, column: str) -> str:
-    if column in (data.target, data.roles.score):
-        return "the outcome" if column == data.target else "the score"
-    if data.roles.score:
-        return "free for costs and segments"
-    return f"left out: {data.excluded[column]}" if column in data.excluded else "used by the model"
+    """For a column that is no feature by its role, or because nothing is fitted."""
+    roles = {data.target: "The outcome", data.score: "The score", data.predicted: "The prediction"}
+    return roles.get(column, "For costs and segments")
 
 
-def read_as(column: ColumnSchema) -> str:
-    """Such as "number, decimal comma, in kg"."""
-    parts: list[str] = [column.kind]
-    if column.decimal == ",":
-        parts.append("decimal comma")
-    if column.unit:
-        parts.append(f"in {column.unit}")
-    if column.date_order:
-        parts.append(column.date_order.replace("-", " "))
-    return ", ".join(parts)
+def changes_of_use(data: Dataset, column: str) -> list[str]:
+    """Why the column is left out, and which rows were left out for its values."""
+    why = None if data.score else data.excluded.get(column)
+    rows = (
+        f"Left out {counted(count, 'row')} {reason}."
+        for reason, count in data.rows_left_out.items()
+        if reason.startswith(f"where '{column}' ")
+    )
+    return [*([f"Left out: {why}."] if why else []), *rows]
 
 
-def values_of(column: ColumnSchema) -> str:
-    """The column's range, or its first few levels."""
-    if column.range is None:
-        return quoted(column.levels, 4)
-    if column.kind == "date":
-        return " to ".join(str(np.datetime64(int(days // 1), "D")) for days in column.range)
-    return " to ".join(map(number, column.range))
+def about(schema: ColumnSchema, column: Column) -> str:
+    """Such as "0.5 to 80 · decimal comma · in kg · 12 blank"."""
+    blank = len(column) - column.count()
+    parts = [
+        _values(schema, column),
+        "decimal comma" if schema.decimal == "," else "",
+        f"in {schema.unit}" if schema.unit else "",
+        (schema.date_order or "").replace("-", " "),
+        f"{blank:,} blank" if blank else "",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _values(schema: ColumnSchema, column: Column) -> str:
+    if schema.kind == "category":
+        levels = column.cat.categories
+        examples = quoted((level[:24] for level in levels[:3]), 3)
+        return examples if len(levels) <= 3 else f"{len(levels):,} values, such as {examples}"
+    if schema.kind == "date":
+        return " to ".join(str(np.datetime64(int(days // 1), "D")) for days in schema.range or ())
+    return " to ".join(map(number, schema.range or ()))

@@ -14,7 +14,7 @@ from cutline.core.lessons import LESSONS
 from cutline.core.lessons.datasets import synthetic
 from cutline.core.saved import Choices, StudyStore
 from cutline.core.tables.table import read_table
-from support import CUTLINE, HOSTILE, free_port, public, stop, table
+from support import CUTLINE, HOSTILE, case, free_port, public, stop, table
 
 COSTS = ["--cost-fn", "10", "--cost-fp", "1"]
 
@@ -35,6 +35,42 @@ def run(capfd):
 def file(tmp_path):
     table().to_csv(tmp_path / "t.csv", index=False)
     return tmp_path / "t.csv"
+
+
+def test_the_set_up_is_overruled_by_flags_and_told_in_json(run):
+    words = (
+        "--type exit_route_id=number --missing nights=1 --only condition=428 --only condition=V57"
+    )
+    found = run(
+        "decide",
+        case("lookup_codes.csv"),
+        *words.split(),
+        "--target",
+        "came_back",
+        "--except",
+        "medicines=17",
+        *COSTS,
+        "--json",
+    )
+    frame = pd.read_csv(case("lookup_codes.csv"))
+    frame = frame[frame.condition.isin(["428", "V57"]) & (frame.medicines != 17)]
+    data = found["data"]
+    assert (data["rows"], data["group"], data["time"]) == (len(frame), "member_nbr", None)
+    assert (data["types"]["exit_route_id"], data["types"]["condition"]) == ("number", "category")
+    assert any(note.startswith("'nights': ") for note in data["notes"])
+    assert set(found["rests_on"]) <= set(data["features"])
+
+
+def test_an_unclear_outcome_lists_the_candidates(run):
+    said = run("decide", case("attribute_after_label.csv"), *COSTS, code=2)
+    assert "--target terminated or --target owns_car" in said
+
+
+@pytest.mark.parametrize("command", ["decide", "audit", "export", "report"])
+def test_what_the_saving_rests_on_is_said_with_it(run, command, tmp_path):
+    out = [] if command in ("decide", "audit") else ["--out", tmp_path / "out"]
+    said = run(command, public("bank.csv"), "--model", "logistic", *COSTS, *out)
+    assert "The saving rests most on 'duration'" in said
 
 
 def test_decide_on_ready_scores_finds_the_published_optimum(run):

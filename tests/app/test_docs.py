@@ -32,7 +32,7 @@ def _beside_the_files(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("_beside_the_files")
 def test_the_command_line_examples():
     commands = "".join(examples("bash")).splitlines()
-    assert [main(shlex.split(command)[1:]) for command in commands] == [0] * 10
+    assert [main(shlex.split(command)[1:]) for command in commands] == [0] * 11
 
 
 @pytest.mark.usefixtures("_beside_the_files")

@@ -1,5 +1,7 @@
 """What the pages say and offer, without a browser."""
 
+import re
+
 import msgspec
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -11,7 +13,7 @@ from cutline.core.decision.settings import DecisionSettings
 from cutline.core.saved import Choices
 from cutline.core.settings import ModelSettings, Roles
 from cutline.core.tables.table import read_table
-from support import page_script, public, table
+from support import case, page_script, public, table
 
 SETTINGS = DecisionSettings(Costs(10.0, 1.0))
 
@@ -49,7 +51,7 @@ def headline(page):
 def test_an_error_offers_a_control_and_never_a_flag(open_page, roles, label, value, answer):
     page = open_page("metrics", table(), **roles)
     assert "--" not in plain(page.error[0].value)
-    (control,) = page.selectbox
+    (control,) = [*page.selectbox, *page.multiselect]
     assert control.label == label
     control.select(value).run()
     assert not page.error
@@ -81,6 +83,52 @@ def test_metrics_and_calibration_follow_the_base_rate(open_page):
 def test_data_shows_how_each_column_was_read(open_page):
     frame = table().assign(amount=lambda f: f.amount.map("{} kg".format).str.replace(".", ","))
     page = open_page("data", frame.to_csv(sep=";", decimal=",", index=False).encode())
-    columns = page.dataframe[0].value.set_index("Column")
-    assert columns["Read as"]["amount"] == "number, decimal comma, in kg"
-    assert set(columns["Values"]["kind"].split(", ")) == {"'a'", "'b'", "'c'"}
+    captions = [plain(each.value) for each in page.caption]
+    assert any(text.endswith("decimal comma · in kg") for text in captions)
+    assert any(set(text.split(", ")) == {"'a'", "'b'", "'c'"} for text in captions)
+
+
+def control(page, label):
+    return next(each for each in page.selectbox if plain(each.label) == label)
+
+
+def marks(page):
+    shown = (
+        re.fullmatch(r":small\[(.*)\] :\w+-badge\[(.*)\]", each.value) for each in page.markdown
+    )
+    return {found[1]: found[2] for found in shown if found}
+
+
+def test_data_marks_each_guess_and_lets_it_be_overruled(open_page):
+    page = open_page("data", case("lookup_codes.csv"))
+    titles = ("Outcome column", "The event to catch", "Entity", "Time", "Split")
+    assert marks(page) == dict.fromkeys(titles, "guessed")
+    assert [control(page, title).value for title in titles] == [
+        "came_back",
+        "1",
+        "member_nbr",
+        None,
+        "group",
+    ]
+    control(page, "Type of exit_route_id").select("number").run()
+    control(page, "Use of nights").select("drop").run()
+    control(page, "Entity").select("tests").run()
+    data = page.session_state.session.shared.study.data
+    assert (data.types["exit_route_id"], data.group) == ("number", "tests")
+    assert "nights" in data.excluded
+    assert marks(page)["Entity"] == "chosen"
+
+
+def test_a_type_that_cannot_hold_can_be_taken_back(open_page):
+    page = open_page("data", table())
+    control(page, "Type of kind").select("number").run()
+    assert "should hold numbers" in plain(page.error[0].value)
+    control(page, "Type of kind").select("").run()
+    assert not page.error
+
+
+def test_an_unclear_outcome_gets_a_picker(open_page):
+    page = open_page("metrics", case("attribute_after_label.csv"))
+    assert "'terminated', 'owns_car'" in plain(page.error[0].value)
+    control(page, "Outcome column").select("terminated").run()
+    assert not page.error

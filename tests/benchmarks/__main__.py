@@ -7,7 +7,7 @@ from pathlib import Path
 
 BENCHMARKS = {
     "rivals": ["optimum", "compare", "compare_shapes", "apply", "dragging"],
-    "everywhere": ["commands", "python", "pages", "lessons", "growth", "visitors"],
+    "everywhere": ["commands", "python", "pages", "lessons", "setting_up", "growth", "visitors"],
     "simulations": ["honest_cost", "verdicts", "audit", "policies"],
 }
 

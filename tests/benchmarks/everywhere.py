@@ -11,10 +11,19 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 import psutil
-from benchmarks.timing import COSTS, FOLDER, fresh_home, gigabytes, mixed, numeric, seconds, timed
+from benchmarks.timing import (
+    COSTS,
+    FOLDER,
+    fresh_home,
+    gigabytes,
+    mixed,
+    numeric,
+    seconds,
+    timed,
+    written,
+)
 
 from cutline.core import ActionCosts, Costs, Study
-from cutline.core.dataset.dataset import assign_roles
 from cutline.core.lessons import LESSONS
 from cutline.data import SAMPLES
 from support import CUTLINE, PAGES, chromium, serving, settle
@@ -127,19 +136,27 @@ def lessons():
     )
 
 
+def setting_up():
+    """Seconds from a table that is read to its folds, with every column's meaning to guess."""
+    random, tables = np.random.default_rng(0), {}
+    tables["1M x 20"] = pd.read_csv(mixed(10**6), engine="pyarrow").assign(
+        bureau=np.where(random.random(10**6) < 0.04, 9999, random.integers(300, 850, 10**6))
+    )
+    for width in (500, 5000):
+        makers = (random.normal, random.poisson, lambda mean, size: random.integers(0, 300, size))
+        cells = {f"c{n}": makers[n % 3](0.5, size=2000) for n in range(width - 1)}
+        tables[f"2,000 x {width:,}"] = pd.DataFrame(cells | {"y": random.random(2000) < 0.1})
+    for title, frame in tables.items():
+        study = Study(written(frame, "setting-up.csv"))
+        print(f"{title}: {seconds(lambda study=study: study.setup):.1f} s")
+
+
 def growth():
     runs = []
     for rows in (100_000, 10**6):
         fresh_home()
         runs.append(run := timed(CUTLINE, "decide", mixed(rows), "--target", "y", *COSTS))
-        study = Study(mixed(rows), target="y")
-        checks = seconds(lambda study=study: study.setup) - seconds(
-            lambda study=study: assign_roles(study.table, study.roles)
-        )
-        print(
-            f"{rows:,} rows: {run.seconds:.1f} s, {run.gigabytes:.2f} GB; the checks that set "
-            f"defaults add {checks / (run.seconds - checks):.0%}"
-        )
+        print(f"{rows:,} rows: {run.seconds:.1f} s, {run.gigabytes:.2f} GB")
     print(
         f"Growth: time {runs[1].seconds / runs[0].seconds:.1f}x, memory "
         f"{runs[1].gigabytes / runs[0].gigabytes:.1f}x"
@@ -147,7 +164,10 @@ def growth():
     with (huge := FOLDER / "huge.csv").open("wb") as stream:
         stream.truncate(3 * 2**30)
     (long := FOLDER / "long.csv").write_bytes(b"x,y\n" + b"0.123456789,1\n" * 11_000_000)
-    for path in (huge, long):
+    (wide := FOLDER / "wide.csv").write_bytes(b",".join(b"c%d" % n for n in range(1000)) + b"\n")
+    with wide.open("ab") as stream:
+        stream.writelines([b"1," * 999 + b"0\n"] * 600_000)
+    for path in (huge, long, wide):
         run = timed(
             CUTLINE,
             "decide",
@@ -156,7 +176,7 @@ def growth():
             code=2,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30)),
         )
-        print(f"Refused in {run.seconds:.1f} s under a 1 GB cap")
+        print(f"{path.name}: refused in {run.seconds:.1f} s under a 1 GB cap")
         path.unlink()
 
 
@@ -168,7 +188,7 @@ def visitors(count=20, minutes=10):
 
     fresh_home()
     names = list(SAMPLES)
-    studies = {name: Study(sample.path, target=sample.target) for name, sample in SAMPLES.items()}
+    studies = {name: Study.of(sample.path, sample.roles) for name, sample in SAMPLES.items()}
     waits, memory, fits, end = [], [], [], time.monotonic() + 60 * minutes + 60
 
     async def slide(page, url, number):

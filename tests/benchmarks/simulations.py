@@ -105,32 +105,40 @@ def verdicts(count=200):
     print(f"Something helps, found: {np.mean(runs(verdict_run, count // 2, True)):.1%}")
 
 
-def planted(kind, random):
-    """A clean table with one problem planted, and the check that should find it."""
+def planted(kind, random, faint=False):
+    """A clean table with one problem planted, strongly or faintly."""
     frame = table(random, 2000)
     y, rows = frame.y.to_numpy() == 1, len(frame)
     if kind == "value":
-        frame["extra"] = y + random.normal(0, 0.15, rows)
+        frame["extra"] = y + random.normal(0, 0.5 if faint else 0.15, rows)
     elif kind == "missingness":
-        frame["extra"] = np.where(y & (random.random(rows) < 0.6), random.normal(size=rows), np.nan)
+        filled = random.random(rows) < np.where(y, 0.3 if faint else 0.6, 0.002 * faint)
+        frame["extra"] = np.where(filled, random.normal(size=rows), np.nan)
     elif kind == "partial flag":
-        frame["extra"] = (y & (random.random(rows) < 0.3)) * 1
+        frame["extra"] = (y & (random.random(rows) < (0.12 if faint else 0.3))) * 1
     elif kind == "category":
+        own = y & (random.random(rows) < (0.4 if faint else 1))
         frame["extra"] = np.where(
-            y, random.choice(list("pqrstuvwxyzmn"), rows), random.choice(list("ab"), rows)
+            own, random.choice(list("pqrstuvwxyzmn"), rows), random.choice(list("ab"), rows)
         )
+    elif kind == "flag on every positive":
+        frame["extra"] = (y | (random.random(rows) < (0.5 if faint else 0.1))) * 1
+    elif kind == "two columns together":
+        frame["billed"] = random.uniform(100, 1000, rows).round()
+        short = y & (random.random(rows) < (0.5 if faint else 1))
+        frame["extra"] = frame.billed - short * random.uniform(30, 90, rows).round()
     elif kind == "duplicates":
-        frame = pd.concat([frame, frame.sample(400, random_state=random)])
+        frame = pd.concat([frame, frame.sample(40 if faint else 400, random_state=random)])
     elif kind == "entities":
-        entity = random.integers(0, 250, rows)
+        entity = random.integers(0, 1000 if faint else 250, rows)
         frame = frame.iloc[entity].reset_index(drop=True).assign(extra=entity * 7 + 1000)
-        frame[[f"x{i}" for i in range(6)]] += random.normal(0, 0.05, (rows, 6))
+        frame[[f"x{i}" for i in range(6)]] += random.normal(0, 0.5 if faint else 0.05, (rows, 6))
     elif kind in ("time", "clean"):
         frame["day"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(
             random.integers(0, 700, rows), "D"
         )
         if kind == "time":
-            drift = (frame.day - frame.day.mean()).dt.days / 350
+            drift = (frame.day - frame.day.mean()).dt.days / (900 if faint else 350)
             frame["y"] = (
                 random.random(rows) < special.expit(-2.5 + 2.5 * drift * frame.x0 + 0.5 * frame.x1)
             ) * 1
@@ -139,43 +147,49 @@ def planted(kind, random):
             random.choice([f"Town {i}" for i in range(80)], rows),
         )
     elif kind == "row order":
-        frame = frame.iloc[np.argsort(y + random.normal(0, 1, rows))]
+        frame = frame.iloc[np.argsort(y + random.normal(0, 3 if faint else 1, rows))]
     elif kind == "over-sampled":
         from imblearn.over_sampling import SMOTE
 
-        points, labels = SMOTE(sampling_strategy=0.5, random_state=0).fit_resample(
-            frame.drop(columns=["kind", "y"]), frame.y
-        )
+        points, labels = SMOTE(
+            sampling_strategy=0.15 if faint else 0.5, random_state=0
+        ).fit_resample(frame.drop(columns=["kind", "y"]), frame.y)
         frame = points.assign(y=labels).sample(frac=1, random_state=random)
     return frame
 
 
 PLANTED = {
-    "value": "target_leak",
-    "missingness": "target_leak",
-    "partial flag": "target_leak",
-    "category": "target_leak",
-    "duplicates": "duplicates",
-    "entities": "entities",
-    "time": "time",
-    "row order": "row_order",
-    "over-sampled": "already_resampled",
+    **dict.fromkeys(
+        ("value", "missingness", "partial flag", "category"), ("target_leak", "certain")
+    ),
+    "flag on every positive": ("target_leak", "suspect"),
+    "two columns together": ("joint_leak", "suspect"),
+    "duplicates": ("duplicates", "suspect"),
+    "entities": ("entities", "suspect"),
+    "time": ("time", "suspect"),
+    "row order": ("row_order", "suspect"),
+    "over-sampled": ("already_resampled", "suspect"),
 }
 
 
-def audit_run(seed, kind):
-    study = Study(planted(kind, np.random.default_rng(seed)), target="y", model="logistic")
-    return {
-        (f.check, f.severity) for f in study.audit(refit=kind == "clean") if f.severity != "clear"
-    }
+def audit_run(seed, kind, faint=False):
+    """Each check that was raised, with its severity, and whether the planted column was named."""
+    study = Study(planted(kind, np.random.default_rng(seed), faint), target="y", model="logistic")
+    findings = study.audit(refit=kind == "clean")
+    named = "extra" in [each.column for each in study.rests_on(study.decide(Costs(15.0, 1.0)))]
+    return {(f.check, f.severity) for f in findings if f.severity != "clear"} | (
+        {("rests_on", "named")} if named else set()
+    )
 
 
 def audit(count=100):
-    for kind, check in PLANTED.items():
-        wanted = (check, "certain" if check == "target_leak" else "suspect")
+    for kind, wanted in PLANTED.items():
+        strong, faint = (runs(audit_run, count, kind, faint) for faint in (False, True))
+        checks = [{check for check, _ in found} for found in faint]
         print(
-            f"{kind}: caught in "
-            f"{np.mean([wanted in found for found in runs(audit_run, count, kind)]):.0%}"
+            f"{kind}: strong {np.mean([wanted in found for found in strong]):.0%}, faint "
+            f"{np.mean([wanted[0] in found for found in checks]):.0%}, faint or named "
+            f"{np.mean([bool({wanted[0], 'rests_on'} & found) for found in checks]):.0%}"
         )
     print(
         f"Findings on {2 * count} clean tables:",

@@ -2,19 +2,20 @@
 
 import re
 
-from cutline.core import ActionCosts, Constraints
+from cutline.core import ActionCosts, Constraints, Study
 from cutline.core.decision.settings import DecisionSettings, Scenario
 from cutline.core.settings import Roles
 from support import (
+    case,
     choose,
     click,
     download,
     enter,
+    eventually,
     headline,
     opened,
     public,
     section,
-    settle,
     text_of,
     uploaded,
     visit,
@@ -47,7 +48,7 @@ def test_what_breaks_the_limits_is_marked_and_refused_costs_are_not_priced(
         assert reason in each.locator(".panel .warning").inner_text()
 
 
-def test_warnings_reach_the_report_and_deploy_and_answers_can_be_undone(server, open_page):
+def test_warnings_reach_the_report_and_deploy(server, open_page):
     page = uploaded(server, open_page, public("bank.csv"))
     choose(page, "Model", "Logistic regression")
     visit(page, "Decide")
@@ -55,25 +56,55 @@ def test_warnings_reach_the_report_and_deploy_and_answers_can_be_undone(server, 
     section(page, "Report and share")
     opening = download(page, "Download the report").read_text().partition('class="cards"')[0]
     assert "costs are placeholders" in opening
-    assert "carries the model" in opening
+    assert "rests most on &#39;duration&#39;" in opening
     visit(page, "Deploy")
     assert "costs are placeholders" in text_of(page)
+    assert "rests most on 'duration'" in text_of(page)
+
+
+def test_audit_answers_can_be_undone(server, open_page):
+    page = uploaded(server, open_page, case("superset_leak.csv"))
+    visit(page, "Deploy")
     assert "The audit has 1 question" in text_of(page)
     visit(page, "Audit")
     for answer in ("Leave it out", "It is known in time"):
         click(page, answer)
-        assert "No open sign" in headline(page)
+        assert eventually(lambda: "leave nothing open" in headline(page))
         page.get_by_role("button", name="Undo").click()
-        settle(page)
-        assert "1 question" in headline(page)
+        assert eventually(lambda: "1 question" in headline(page))
 
 
 def test_using_a_column_despite_the_audit_has_effect(server, open_page):
     page = opened(server, open_page, "data", roles=Roles("churned", known_late=("contract",)))
     before = int(re.search(r"uses (\d+) columns", headline(page))[1])
-    page.get_by_text("Splitting, resampling and columns").click()
-    choose(page, "Use even if the audit objects", "contract")
-    assert f"uses {before + 1} columns" in headline(page)
+    for more, name in enumerate(("contract", "cancellation"), start=1):
+        choose(page, f"Use of {name}", "Used")
+        assert eventually(lambda more=more: f"uses {before + more} columns" in headline(page))
+
+
+def test_the_saving_names_what_it_rests_on_and_one_click_shows_it_without(server, open_page):
+    page = uploaded(server, open_page, public("bank-full.csv"))
+    choose(page, "Model", "Logistic regression")
+    visit(page, "Decide")
+    assert "The saving rests most on 'duration'" in text_of(page)
+    click(page, "Leave out duration")
+    costs = ActionCosts(100, 10)
+    before, after = (
+        Study(public("bank-full.csv"), model="logistic", drop=drop).decide(costs).saving.value
+        for drop in ((), "duration")
+    )
+    assert eventually(lambda: f"went from {before:,.0f} to {after:,.0f}" in text_of(page))
+    click(page, "Yes")
+    page.reload()
+    assert eventually(lambda: "You said that these are known in time" in text_of(page))
+
+
+def test_rows_and_blanks_are_chosen_beside_their_column(server, open_page):
+    page = uploaded(server, open_page, case("sentinel.csv"))
+    assert "42 cells read as blank" in text_of(page)
+    page.get_by_test_id("stPopoverButton").first.click()
+    choose(page, "Leave out the rows with", "9999")
+    assert eventually(lambda: "of 958 rows" in headline(page))
 
 
 def test_resampling_starts_from_the_model_in_use_and_calibration_offers_no_false_choice(

@@ -76,7 +76,7 @@ def follows_the_hand(page, study, *, in_steps=False):
 
 
 def test_the_panel_follows_the_hand_and_equals_the_core(server, open_page):
-    page, study = open_page(server.url), Study(CHURN.path)
+    page, study = open_page(server.url), Study.of(CHURN.path, CHURN.roles)
     assert headline(page) == study.decide(CHURN.settings).summary
     miss = follows_the_hand(page, study)
     settle(page)
@@ -131,11 +131,11 @@ def test_the_report_has_the_same_panel_offline(server, open_page, tmp_path):
     assert report.locator("h1").inner_text() == headline(page)
     report.locator(".panel").scroll_into_view_if_needed()
     assert shown(report) == shown(page)
-    follows_the_hand(report, Study(CHURN.path), in_steps=True)
+    follows_the_hand(report, Study.of(CHURN.path, CHURN.roles), in_steps=True)
 
 
 def test_the_keyboard_a_reload_and_a_page_switch(server, open_page):
-    page, study = open_page(server.url), Study(CHURN.path)
+    page, study = open_page(server.url), Study.of(CHURN.path, CHURN.roles)
     before = shown(page)
     page.locator(".position").press("ArrowRight")
     assert sum(shown(page)[:2]) == sum(before[:2]) + 1

@@ -66,9 +66,9 @@ def test_an_analyst_removes_a_leak_exports_and_applies(server, open_page, tmp_pa
     bank[3500:].to_csv(tmp_path / "new.csv", index=False)
     page = uploaded(server, open_page, tmp_path / "past.csv")
     visit(page, "Audit")
-    assert "'duration' carries the model" in text_of(page)
-    click(page, "Leave it out")
-    assert "No open sign" in headline(page)
+    assert "rests most on 'duration'" in text_of(page)
+    click(page, "Leave out duration")
+    assert "The saving went from" in text_of(page)
     visit(page, "Resampling")
     for title in ("PR curves", "Is it only a moved threshold?", "What the sampler did"):
         section(page, title)

@@ -61,7 +61,7 @@ def test_a_study_has_its_own_identity(server, open_page, export):
     assert page.get_by_label("Study name").input_value() == "Q3 plan"
     assert saved(page, "Save a copy") != first
     assert "Q3 plan (copy)" in text_of(page)
-    assert page.get_by_test_id("stPopoverButton").count() == 3
+    assert page.get_by_test_id("stPopoverButton").filter(has_text="Delete").count() == 3
 
 
 def test_only_the_named_study_goes_and_it_can_come_back(server, open_page, export):
@@ -70,14 +70,14 @@ def test_only_the_named_study_goes_and_it_can_come_back(server, open_page, expor
     saved(page)
     page.get_by_label("Study name").fill("Second")
     link = saved(page, "Save a copy")
-    page.get_by_test_id("stPopoverButton").first.click()
+    page.get_by_test_id("stPopoverButton").filter(has_text="Delete").first.click()
     assert "Delete Second?" in page.get_by_test_id("stPopoverBody").inner_text()
     box = page.get_by_role("button", name="Delete this study").bounding_box()
     for _ in range(2):
         page.mouse.click(box["x"] + 9, box["y"] + 9)
         page.wait_for_timeout(400)
     settle(page)
-    assert page.get_by_test_id("stPopoverButton").count() == 1
+    assert page.get_by_test_id("stPopoverButton").filter(has_text="Delete").count() == 1
     other.reload()
     settle(other, 700)
     assert ["of 650 rows" in headline(each) for each in (page, other)] == [True, True]
@@ -87,7 +87,7 @@ def test_only_the_named_study_goes_and_it_can_come_back(server, open_page, expor
     assert "of 650 rows" in headline(second_tab)
     assert saved(page) == link
     section(second_tab, "Saved studies")
-    page.get_by_test_id("stPopoverButton").first.click()
+    page.get_by_test_id("stPopoverButton").filter(has_text="Delete").first.click()
     click(page, "Delete this study")
     click(second_tab, "Save")
     assert "of 650 rows" in headline(open_page(saved(second_tab).replace("/?", "/data?")))

@@ -2,7 +2,7 @@
 
 from cutline.core import ActionCosts, Constraints, SavedStudy, Study
 from cutline.data import SAMPLES
-from support import download, headline, section, settle
+from support import case, download, headline, section, settle, visit
 
 CHURN = SAMPLES["churn"]
 SLOW_REPLIES = """
@@ -36,12 +36,23 @@ def test_quick_edits_all_hold(server, open_page):
         page.keyboard.press("Tab")
         page.wait_for_timeout(400)
     settle(page, 1500)
-    expected = Study(CHURN.path).decide(
+    expected = Study.of(CHURN.path, CHURN.roles).decide(
         ActionCosts(800, 70, 0.4), Constraints(300, 0.25, 0.2), wording=CHURN.settings.wording
     )
     assert headline(page) == expected.summary
     assert page.locator("[data-field=act]").input_value() == "70"
     assert page.get_by_label("Catch at least (% of real cases)", exact=True).input_value() == "20"
+
+
+def test_a_choice_on_the_last_files_page_does_not_bring_its_outcome_along(server, open_page):
+    page = slow_page(server, open_page)
+    visit(page, "Data")
+    settle(page, 1500)
+    page.locator("input[type=file]").set_input_files(case("sentinel.csv"))
+    page.wait_for_timeout(750)  # The server has the new file, and its reply is on the way.
+    page.get_by_test_id("stButtonGroup").get_by_text("Samples").dispatch_event("click")
+    settle(page, 2000)
+    assert "roles" not in page.url
 
 
 def test_a_value_typed_just_before_a_click_counts(server, open_page):

@@ -60,7 +60,7 @@ def test_a_saved_study_is_shared_by_link_and_survives_a_restart(open_page, tmp_p
         assert headline(stranger) == said
         analyst = open_page(f"{server.url}/data", context=analyst.context)
         section(analyst, "Saved studies")
-        analyst.get_by_test_id("stPopoverButton").click()
+        analyst.get_by_test_id("stPopoverButton").filter(has_text="Delete").click()
         click(analyst, "Delete this study")
         assert "no saved study at this link" in text_of(open_page(link))
 

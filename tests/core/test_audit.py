@@ -4,14 +4,18 @@ import pytest
 from benchmarks.simulations import PLANTED, audit_run, planted
 from scipy.stats import binomtest
 from sklearn.datasets import load_breast_cancer
+from sklearn.inspection import permutation_importance
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
 
 from cutline.core import Costs, Study
 from cutline.core.audit.finding import verdict
-from cutline.core.audit.fixes import confirmed, fix_for
+from cutline.core.audit.fixes import fix_for
+from cutline.core.evaluation.drivers import drivers
 from cutline.core.models.pipeline import TrainingSet
 from cutline.core.text.advice import advice
 from cutline.data import SAMPLES, generate
-from support import fold_of, public, scored, table
+from support import case, fold_of, public, scored, table
 
 
 def raised(study, severity, **options):
@@ -30,9 +34,9 @@ def test_ai4i_leaks_are_found_under_any_names():
 
 
 @pytest.mark.parametrize("name", ["bank.csv", "bank-full.csv"])
-def test_call_duration_is_a_suspect_and_stays_in(name):
+def test_the_saving_rests_on_the_calls_duration_which_stays_in(name):
     study = Study(public(name), model="logistic")
-    assert "duration" in raised(study, "suspect")
+    assert study.rests_on(study.decide(Costs(10, 1)))[0].column == "duration"
     assert (study.setup.folds.kind, study.data.excluded) == ("stratified", {})
 
 
@@ -51,7 +55,7 @@ def test_nothing_is_certain_in_clean_public_data(name):
 @pytest.mark.parametrize("kind", PLANTED)
 def test_planted_problems_are_caught(kind):
     for seed in range(3):
-        assert PLANTED[kind] in {check for check, _ in audit_run(seed, kind)}
+        assert PLANTED[kind] in audit_run(seed, kind)
 
 
 def test_clean_tables_raise_nothing_certain():
@@ -84,9 +88,7 @@ def test_drift_gives_a_time_split_and_dates_are_never_categories():
     assert "day" not in drifting.data.features
 
 
-def test_repeats_with_an_id_go_and_those_without_share_a_fold():
-    named = table().assign(ref=[f"R-{n}" for n in range(600)])
-    assert Study(pd.concat([named, named.head(150)]), target="y").data.rows == 600
+def test_repeats_without_an_id_share_a_fold():
     study = Study(pd.concat([table(), table().head(150)]), target="y")
     assert study.data.rows == 750
     np.testing.assert_array_equal(
@@ -110,7 +112,7 @@ def test_a_leak_can_be_restored_priced_and_removed_again():
     assert flattered.saving.value > 2 * without.saving.value > 0
     assert (
         "cancellation_reason"
-        in Study.of(study.table, fix_for(leak, study.data.roles).roles).data.excluded
+        in Study.of(study.table, fix_for(leak, study.data).roles).data.excluded
     )
 
 
@@ -119,10 +121,42 @@ def test_a_pure_tail_is_only_a_suspect_and_can_be_confirmed():
     study = Study(frame, target="y", model="logistic")
     (finding,) = (f for f in study.audit(refit=False) if f.check == "target_leak")
     assert (finding.severity, finding.columns) == ("suspect", ("x2",))
-    assert not raised(
-        Study.of(study.table, confirmed(finding, study.data.roles), study.model_settings),
-        "suspect",
-        refit=False,
+    assert not raised(Study(frame, model="logistic", keep="x2"), "suspect", refit=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "asked"),
+    [
+        ("honest_pure_value.csv", {"survey_rating"}),
+        ("superset_leak.csv", {"any_repair_later"}),
+        ("zero_balance.csv", {"balance", "principal_repaid", "lent"}),
+    ],
+)
+def test_what_may_be_honest_is_a_question_and_stays_in(name, asked):
+    study = Study(case(name), model="logistic")
+    assert raised(study, "suspect", refit=False) == asked
+    assert not study.data.excluded
+    assert {f.check for f in study.audit() if f.is_open} <= {"target_leak", "joint_leak"}
+
+
+def test_no_all_clear_is_given_for_checks_that_have_not_run():
+    study = Study(table(), model="logistic")
+    assert "has not run yet" in study.verdict()[1]
+    study.audit()
+    assert study.verdict()[1].startswith("The checks leave nothing open")
+    assert "how they were made" in Study.from_scores(*scored()).verdict()[1]
+
+
+def test_importance_is_scikit_learns():
+    frame = table(rows=4000)[["x0", "x1", "x2", "y"]]
+    study, x, y = Study(frame, model="logistic"), frame.iloc[:, :3], frame.y == "yes"
+    model = LogisticRegression().fit(x, y)
+    skill = average_precision_score(y, model.predict_proba(x)[:, 1]) - y.mean()
+    lost = permutation_importance(model, x, y, scoring="average_precision", random_state=0)
+    ranked = drivers(study.model, study.predictions)
+    assert [each.column for each in ranked] == ["x0", "x1", "x2"]
+    np.testing.assert_allclose(
+        [d.importance for d in ranked], lost.importances_mean / skill, atol=0.06
     )
 
 
@@ -176,9 +210,7 @@ def test_the_samples_are_what_the_generator_writes_and_what_their_stories_say(tm
     generate.write(tmp_path)
     for sample in SAMPLES.values():
         assert (tmp_path / sample.path.name).read_bytes() == sample.path.read_bytes()
-    churn, fraud, screening = (
-        Study(sample.path, target=sample.target) for sample in SAMPLES.values()
-    )
+    churn, fraud, screening = (Study.of(sample.path, sample.roles) for sample in SAMPLES.values())
     assert churn.decide(SAMPLES["churn"].settings).pays
     assert churn.data.excluded["cancellation_reason"] == "leaks the outcome"
     assert verdict(churn.audit())[0] == "clear"
@@ -209,7 +241,7 @@ def test_a_telling_row_order_can_become_the_time():
         planted("row order", np.random.default_rng(0)).tail(900), target="y", model="logistic"
     )
     (finding,) = (f for f in study.audit(refit=False) if f.check == "row_order")
-    chained = Study.of(study.table, fix_for(finding, study.data.roles).roles, study.model_settings)
+    chained = Study.of(study.table, fix_for(finding, study.data).roles, study.model_settings)
     assert (np.diff(fold_of(chained.setup.folds)) >= 0).all()
     assert chained.data.features == study.data.features
     assert [f.handled for f in chained.audit(refit=False) if f.check == "row_order"] == [True]

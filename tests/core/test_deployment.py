@@ -90,7 +90,7 @@ def test_tampered_and_foreign_files_are_refused():
             ),
             "changed after",
         ),
-        (zipped(members | {"format": b"cutline-policy 2"}), "format version 2"),
+        (zipped(members | {"format": b"cutline-policy 3"}), "format version 3"),
         (
             rebuilt(policy, model_skops=skops.io.dumps(Fraction(1, 3))),
             "types that Cutline never writes",

@@ -42,9 +42,9 @@ def fits(monkeypatch):
     """The jobs that were really fitted, once for each."""
     seen, real = [], cross_validation._fit_fold
 
-    def spy(design, split, fold, jobs, sampling):
+    def spy(design, split, fold, jobs, *rest):
         seen.extend(f"{job.name} {job.strategy}" for job in jobs if fold == 0)
-        return real(design, split, fold, jobs, sampling)
+        return real(design, split, fold, jobs, *rest)
 
     monkeypatch.setattr(cross_validation, "_fit_fold", spy)
     return seen
@@ -142,7 +142,7 @@ def test_no_validation_row_reaches_a_fitted_step_or_a_sampler(seed, strategy, ki
     categorical, job = np.array([False, False, True, True]), Candidate("logistic", strategy)
     clean, dirty = (
         cross_validation._fit_fold(
-            FeatureMatrix(x, categorical, y), split, fold, [job], Sampling()
+            FeatureMatrix(x, categorical, y), split, fold, [job], Sampling(), None
         )[1][job]
         for x, y in ((values, labels), (wrecked, labels ^ ~split.train[fold]))
     )
@@ -218,8 +218,8 @@ def test_a_repeat_fits_nothing_and_one_more_strategy_fits_only_that(fits):
 )
 def test_a_corrupt_cache_entry_is_refitted(home, fits, damage):
     scores = Study(table(), target="y", model="logistic").predictions.scores
-    (entry,) = home.glob("cache/*/*/*.val")
-    entry.write_bytes(damage(entry.read_bytes()))
+    for entry in home.glob("cache/*/*/*.val"):
+        entry.write_bytes(damage(entry.read_bytes()))
     np.testing.assert_array_equal(
         Study(table(), target="y", model="logistic").predictions.scores, scores
     )

@@ -6,8 +6,12 @@ import pandas as pd
 import pytest
 
 from cutline.core import Constraints, Costs, Policy, SavedStudy, Study
+from cutline.core.decision.settings import DecisionSettings
+from cutline.core.files import unzipped, zipped
 from cutline.core.models.catalogue import MODELS
-from support import SHARED, unavailable
+from cutline.core.saved import Choices
+from cutline.core.tables.table import read_table
+from support import SHARED, table, unavailable
 
 STORED = Path(__file__).parent / "stored"
 
@@ -24,6 +28,16 @@ def test_a_version_1_study():
     assert choices.rule == "threshold"
     assert SavedStudy.load(study.to_bytes()).choices == choices
     assert [each.question for each in choices.scenarios] == [choices.question]
+
+
+def test_a_version_1_study_keeps_the_outcome_and_the_rows_that_were_guessed_for_it():
+    frame = table().rename(columns={"y": "a"}).assign(b=lambda f: f.x2 > 0, ref=range(600))
+    table_then = read_table(pd.concat([frame, frame.head(20)]))
+    saved = SavedStudy("Then", table_then, Choices(DecisionSettings(Costs(10, 1))))
+    members = unzipped(saved.to_bytes(), "study") | {"format": b"cutline-study 1"}
+    study = SavedStudy.load(zipped(members))
+    data = Study.of(study.table, study.choices.roles).data
+    assert (data.target, data.rows) == ("b", 600)
 
 
 def test_a_version_1_policy():

@@ -1,6 +1,8 @@
 """Cells and layouts as real files have them."""
 
 import io
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -187,3 +189,19 @@ def test_a_hidden_sheet_and_a_stray_cell_do_not_choose_the_sheet():
 
     content = workbook(["x", "y"], *([n, n % 2] for n in range(9)), change=clutter)
     assert read_table(content).frame.shape == (9, 2)
+
+
+@pytest.mark.parametrize("cell", ["Z1048576", "XFD1048576"])
+def test_a_stray_cell_takes_little_memory(cell, tmp_path):
+    def stray(book):
+        book.active[cell] = "stray"
+
+    rows = ([n / 8, n % 2] for n in range(40))
+    (path := tmp_path / "stray.xlsx").write_bytes(workbook(["x", "y"], *rows, change=stray))
+    code = (
+        "import sys; from cutline.core import Study; "
+        "print(Study(sys.argv[1], target='y').table.frame.x.sum(), "
+        "*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
+    )
+    total, kilobytes = subprocess.check_output([sys.executable, "-c", code, path]).split()
+    assert (float(total), int(kilobytes) < 400_000) == (97.5, True)
