@@ -115,6 +115,10 @@ def as_texts(given: object) -> tuple[str, ...]:
 
 
 def as_pairs(given: Mapping[str, object] | ColumnValues | None) -> ColumnValues:
+    if isinstance(given, str):
+        raise InputError(
+            f"Give columns with their values, as in {{'region': 'North'}}, not '{given}'."
+        )
     items = given.items() if isinstance(given, Mapping) else given or ()
     return tuple((str(name), text) for name, values in items for text in as_texts(values) or [""])
 

@@ -8,6 +8,7 @@ from cutline.app import escape
 from cutline.app.state.session import current
 from cutline.app.views import widgets
 from cutline.core.decision.decision import Decision
+from cutline.core.evaluation.drivers import Driver
 from cutline.core.study import Study
 from cutline.core.text.decision import PLACEHOLDER_WARNING, money
 from cutline.core.text.drivers import rests_on, unconfirmed
@@ -19,11 +20,15 @@ def placeholder_costs() -> None:
         st.info(f"{PLACEHOLDER_WARNING} They are set beside the chart on Decide.")
 
 
+def _drivers(study: Study, decision: Decision | None) -> list[Driver]:
+    settings = decision and decision.settings
+    return current().shared.answer(("rests on", settings), lambda: study.rests_on(decision))
+
+
 def resting_columns(study: Study, decision: Decision | None) -> None:
     """No check can tell when a column was recorded, so the user is asked, once for each."""
     session, kept = current(), study.data.roles.keep
-    settings = decision and decision.settings
-    drivers = session.shared.answer(("rests on", settings), lambda: study.rests_on(decision))
+    drivers = _drivers(study, decision)
     _left_out(study, decision)
     if not drivers:
         return
@@ -68,6 +73,7 @@ def audit_line(study: Study, decision: Decision) -> None:
     """The slow checks run behind the page, and only this line waits for them."""
     session = current()
     job = session.shared.job("audit", lambda job: study.audit(progress=job.progress), session.id)
+    asked = unconfirmed(_drivers(study, decision), study.data.roles.keep)
     running = not wait([job.future], 0.05).done
 
     @st.fragment(run_every=1.5 if running else None)
@@ -76,7 +82,8 @@ def audit_line(study: Study, decision: Decision) -> None:
             st.rerun()
         severity, sentence = study.verdict(decision)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            mark = ":gray[:material/pending:]" if running else widgets.MARKS[severity]
+            is_settled = severity != "clear" or not (running or asked)
+            mark = widgets.MARKS[severity] if is_settled else ":gray[:material/pending:]"
             st.markdown(f"{mark} {escape.markdown(sentence)}", width="content")
             widgets.link("audit", "See the audit")
 

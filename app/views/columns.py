@@ -1,5 +1,6 @@
 """Each column in a line: its picture, type and use, and every change made to it."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -25,7 +26,6 @@ VALUE_LISTS: dict[ValueList, str] = {
     "only": "Use only the rows with",
     "except_": "Leave out the rows with",
 }
-WIDTHS = [5, 3, 2, 2.3, 1.5]
 
 
 def show(table: Table, data: Dataset | None, notes: dict[str, list[str]]) -> None:
@@ -67,7 +67,8 @@ def _picture(table: Table, data: Dataset | None, name: str) -> str:
 def _line(table: Table, data: Dataset | None, name: str, drawn: str, notes: list[str]) -> None:
     session = current()
     roles = data.roles if data else session.choices.roles
-    about, chart, kind, use, more = st.columns(WIDTHS, vertical_alignment="center")
+    about, chart, choices = st.columns([5, 3, 5.5], vertical_alignment="center")
+    choices = choices.container(horizontal=True, vertical_alignment="center", gap="xsmall")
     with about.container(gap=None):
         chosen = dict(roles.types).get(name)
         mark = " :blue-badge[type chosen]" if chosen else ""
@@ -79,21 +80,21 @@ def _line(table: Table, data: Dataset | None, name: str, drawn: str, notes: list
                 f":orange[:material/edit_note:] {escape.markdown(change[0].upper() + change[1:])}"
             )
     chart.html(drawn)
-    with kind:
+    with choices.container(width=130):
         _choice(
             f"Type of {name}",
             TYPES | ({"": "Guess again"} if chosen else {}),
             chosen or (data.types if data else table.schema.kinds)[name],
             lambda new: roles.with_values("types", name, filter(None, [new])),
         )
-    with use:
+    with choices.container(width=170):
         if data and (name == data.target or data.score):
             st.caption(sentences.use_of(data, name))
         else:
             _choice(
                 f"Use of {name}", USES, _use(roles, data, name), partial(_with_use, roles, name)
             )
-    popover = more.popover("Values", key=f"values {name}", on_change="rerun", type="tertiary")
+    popover = choices.popover("Values", key=f"values {name}", on_change="rerun", type="tertiary")
     if popover.open:
         with popover:
             _value_lists(table, roles, name)
@@ -102,7 +103,7 @@ def _line(table: Table, data: Dataset | None, name: str, drawn: str, notes: list
 def _choice(label: str, titles: dict[str, str], shown: str, made: Callable[[str], Roles]) -> None:
     widgets.synced(
         st.selectbox,
-        escape.markdown(label),
+        re.sub(r"[^\w ]", " ", label),  # It is only read aloud, where escapes would be too.
         label,
         shown,
         lambda new: current().set("roles", made(new)),

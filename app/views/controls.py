@@ -12,7 +12,7 @@ from cutline.core.dataset.dataset import Dataset
 from cutline.core.dataset.outcome import class_counts
 from cutline.core.dataset.target import guess_target
 from cutline.core.errors import InputError, Remedy
-from cutline.core.settings import ROW_ORDER, Reading, Roles, as_texts
+from cutline.core.settings import ROW_ORDER, Reading, Roles, SplitChoice, as_texts
 from cutline.core.tables.columns import Kind, match_column
 
 SPLITS = {
@@ -59,7 +59,11 @@ def problem(error: InputError, in_sight: Collection[str] = ()) -> None:
 def role(name: str, data: Dataset | None = None, place: str = "") -> None:
     """The control for one field of `Roles`. With the settled `data`, it shows what was guessed."""
     label, help, control = ROLES[name]
-    is_chosen = getattr(current().choices.roles, name) not in (None, "auto")
+    roles = current().choices.roles
+    is_ruled_out = roles.split in {"group": ["stratified"], "time": ["stratified", "group"]}.get(
+        name, []
+    )
+    is_chosen = is_ruled_out or getattr(roles, name) not in (None, "auto")
     mark = ":blue-badge[chosen]" if is_chosen else ":orange-badge[guessed]" if data else ""
     usual: dict[str, Any] = {
         "widget": st.selectbox,
@@ -100,11 +104,15 @@ def _columns(data: Dataset | None, *kinds: Kind) -> list[str]:
 def _one_of(
     options: list[str], value: str | None, stored: Callable[[Any], Roles], placeholder: str
 ) -> dict[str, Any]:
+    """The Escape key clears a box that can be cleared, so "none" is an option like any other."""
+    has_none = placeholder.startswith("None")
+    shown = value if value in options else "" if has_none else None
     return {
-        "shown": lambda _: value if value in options else None,
-        "stored": stored,
-        "options": options,
-        "index": None,
+        "shown": lambda _: shown,
+        "stored": lambda name: stored(name or None),
+        "options": ["", *options] if has_none else options,
+        "format_func": lambda name: name or placeholder,
+        "index": None if shown is None else 0,
         "placeholder": placeholder,
     }
 
@@ -153,11 +161,12 @@ def _group(data: Dataset | None) -> dict[str, Any]:
     group = data.group if data else roles.group
 
     def stored(name: str | None) -> Roles:
-        is_moot = roles.split == ("stratified" if name else "group")
-        changed = structs.replace(roles, group=name, split="auto" if is_moot else roles.split)
-        if name is None and group and not roles.group:
-            return changed.with_values("types", group, ["category"])
-        return changed
+        if name:
+            split = "auto" if roles.split == "stratified" else roles.split
+            return structs.replace(roles, group=name, split=split)
+        if data and data.time and group:
+            return structs.replace(roles.with_values("types", group, ["category"]), group=None)
+        return structs.replace(roles, group=None, split="stratified")
 
     return _one_of(_columns(data), group, stored, "None")
 
@@ -166,9 +175,8 @@ def _time(data: Dataset | None) -> dict[str, Any]:
     roles = current().choices.roles
 
     def stored(name: str | None) -> Roles:
-        if name or roles.time:
-            return structs.replace(roles, time=name, split="auto")
-        return structs.replace(roles, split="group" if data and data.group else "stratified")
+        unordered: SplitChoice = "group" if data and data.group else "stratified"
+        return structs.replace(roles, time=name, split="auto" if name else unordered)
 
     names = [*_columns(data, "date", "number"), ROW_ORDER]
     return _one_of(names, data.time if data else roles.time, stored, "None")

@@ -16,7 +16,7 @@ from cutline.core.dataset.folds import Folds, by_group, by_time, check_counts, c
 from cutline.core.errors import InputError, Remedy
 from cutline.core.models.features import has_clock
 from cutline.core.tables.columns import as_numbers, kind_of
-from cutline.core.words import counted
+from cutline.core.words import counted, either
 
 MOST_DATE_TRIALS = 3
 MOST_TRIAL_FEATURES = 25
@@ -36,7 +36,11 @@ class Setup:
 
 def honest_setup(dataset: Dataset) -> Setup:
     roles = dataset.roles
-    check_counts(dataset.labels)
+    try:
+        check_counts(dataset.labels)
+    except InputError as error:
+        event = f"The event is that '{dataset.target}' is {either(dataset.events)}."
+        raise InputError(f"{error} {event}", Remedy("target"), Remedy("positive")) from None
     entities = [roles.group] if roles.group else entity_columns(dataset)
     group = entities[0] if entities and (roles.split != "stratified" or roles.group) else None
     if roles.split == "group" and not group:
@@ -48,6 +52,8 @@ def honest_setup(dataset: Dataset) -> Setup:
         dataset = dataset.without_columns(
             {name: why for name, why in reasons.items() if name not in roles.keep}
         )
+        if group in dataset.excluded:  # One that seldom recurs was left out as an ID.
+            dataset = replace(dataset, excluded={**dataset.excluded, group: reasons[group]})
 
     dataset, strengths, findings = _without_leaks(dataset)
     trial = _worst_time_trial(dataset, group, strengths)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from cutline.core.arrays import SEED, Floats, Ints, spread
+from cutline.core.arrays import SEED, Bools, Floats, Ints, spread
 from cutline.core.dataset import names
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.dataset.identity import could_be_id, is_amount, is_code, originals
@@ -72,12 +72,12 @@ def _nests(frame: pd.DataFrame, inner: str, outer: str) -> bool:
 
 
 def _could_name_entities(column: Column) -> bool:
-    if kind_of(column) == "category":
-        return len(column.cat.categories) >= LEAST_ENTITIES
     if names.says(names.ID, column.name):
         return could_be_id(column)
     if names.says(names.MEASURE, column.name) or not could_be_id(column):
         return False
+    if kind_of(column) == "category":
+        return len(column.cat.categories) >= LEAST_ENTITIES
     values = np.sort(column.dropna().unique())
     return len(values) >= LEAST_ENTITIES and not is_amount(values)
 
@@ -95,14 +95,26 @@ def _entities(dataset: Dataset, name: str, rows: Ints, others: dict[str, Witness
     if names.says(names.CODE, name) or sizes.max() > max(0.05 * len(rows), 2 * sizes.mean()):
         return 0
     is_small = sizes.mean() <= SMALL_ENTITY
-    is_id = names.says(names.ID, name) or (kind_of(column) == "category" and is_code(column))
-    if is_id and is_small and len(sizes) > MOST_LOOKUPS:
+    is_text = kind_of(column) == "category"
+    is_id = names.says(names.ID, name) or (is_text and is_code(column))
+    is_many = is_small and len(sizes) > MOST_LOOKUPS
+    if is_many and (is_id or (is_text and _share_outcomes(values, dataset.labels[rows]))):
         return len(sizes)
     if name in dataset.ids:
         return 0
     witnesses = [witness for other, witness in others.items() if other != name]
     is_entity = _has_like_rows(dataset, rows, values, witnesses, is_small=is_small)
     return len(sizes) if is_entity or _is_panel(rows, values, witnesses) else 0
+
+
+def _share_outcomes(values: Floats, labels: Bools) -> bool:
+    """Whether a positive's fellow rows are positive far more often than other rows are."""
+    codes = values.astype(np.intp)
+    fellows, events = (np.bincount(codes, side)[codes[labels]] - 1 for side in (None, labels))
+    shared, rate = events.sum(), labels.mean()
+    expected = rate * fellows.sum()
+    is_real = shared - expected > 6 * np.sqrt(2 * expected + 2)
+    return bool(is_real and shared - expected > 0.1 * (1 - rate) * fellows.sum())
 
 
 def _has_like_rows(

@@ -42,13 +42,17 @@ class Screening:
 
 @dataclass(frozen=True, eq=False)
 class _Cells:
-    """A column as numbers with its labels, and a sample of both in which to look for patterns."""
+    """A column as numbers with its labels, and a sample of both in which to look for patterns.
+
+    The labels mark the rarer class, whose name is `side`, so a leak is one whichever is the event.
+    """
 
     column: Column
     values: Floats
     labels: Bools
     sample: Floats
     sample_labels: Bools
+    side: str
 
     @property
     def name(self) -> str:
@@ -88,13 +92,14 @@ class _Cells:
 
 
 def screen(frame: pd.DataFrame, names: tuple[str, ...], labels: Bools) -> dict[str, Screening]:
+    labels, side = (labels, "positive") if labels.mean() <= 0.5 else (~labels, "negative")
     sample = case_control(labels, SAMPLE)
     found = {}
     for name in names:
         column = frame[name]
         values = as_numbers(column)
         strength = _strength(values[sample], labels[sample], kind_of(column) == "category")
-        cells = _Cells(column, values, labels, values[sample], labels[sample])
+        cells = _Cells(column, values, labels, values[sample], labels[sample], side)
         finding = _pure(cells, _leaking_rows(cells), "certain") or _separating(cells, strength)
         finding = finding or _shared_by_all(cells)
         tail = None if finding else _pure(cells, _extreme_rows(cells), "suspect")
@@ -164,8 +169,7 @@ def _extreme_rows(cells: _Cells) -> Iterator[tuple[str, Bools]]:
             return str(np.datetime64(int(value // 1), "D").astype("datetime64[M]"))
         return f"about {float(f'{value:.2g}'):,g}"
 
-    if cells.is_measurement:
-        yield from map(cells.equal_to, cells.common_among_positives)
+    yield from map(cells.equal_to, cells.common_among_positives)
     negatives = cells.sample[~cells.sample_labels & ~np.isnan(cells.sample)]
     if kind_of(cells.column) == "category":
         # Each row is judged by the others of its level, or any level of one positive would do.
@@ -183,10 +187,10 @@ def _extreme_rows(cells: _Cells) -> Iterator[tuple[str, Bools]]:
 def _pure(cells: _Cells, sets: Iterator[tuple[str, Bools]], severity: Severity) -> Finding | None:
     """The first set of rows that is all positive, beyond luck."""
     positives, rate = int(cells.labels.sum()), float(cells.labels.mean())
+    purity = PURE if severity == "certain" else NEARLY_ALL
     for where, rows in sets:
         count, events = int(rows.sum()), int((rows & cells.labels).sum())
-        is_pure = count >= LEAST_ROWS and events >= max(PURE * count, LEAST_COVER * positives)
-        # Where positives are the majority, a pure run can be luck.
+        is_pure = count >= LEAST_ROWS and events >= max(purity * count, LEAST_COVER * positives)
         if is_pure and bdtrc(events - 1, count, rate) <= LUCK:
             ending = GIVES_IT_AWAY if severity == "certain" else QUESTION
             return _finding(cells, where, rows, severity, ending)
@@ -209,7 +213,7 @@ def _shared_by_all(cells: _Cells) -> Finding | None:
         is_shared = events >= least * positives and others <= MOST_OTHERS
         if is_shared and bdtrc(events - 1, positives, rows.mean()) <= LUCK:
             some = "Every" if events == positives else "Nearly every"
-            ending = f"{some} positive has this mark. Is it known before the outcome?"
+            ending = f"{some} {cells.side} has this mark. Is it known before the outcome?"
             return _finding(cells, where, rows, "suspect", ending)
     return None
 
@@ -221,10 +225,10 @@ def _finding(cells: _Cells, where: str, rows: Bools, severity: Severity, ending:
     return Finding(
         "target_leak",
         severity,
-        f"Where '{cells.name}' {where}, {events:,} of {count:,} rows are positive, against "
+        f"Where '{cells.name}' {where}, {events:,} of {count:,} rows are {cells.side}, against "
         f"{percent(rest)} elsewhere. {ending}",
         (cells.name,),
-        Evidence("Share of rows that are positive", shares),
+        Evidence(f"Share of rows that are {cells.side}", shares),
     )
 
 

@@ -99,7 +99,7 @@ def assign_roles(
         raise InputError("No row passes all the filters.", Remedy("only"), Remedy("except_"))
     frame = typed.frame[wanted] if left_out else typed.frame
     weights = None if weights is None else weights[wanted]
-    target = roles.target or guess_target(frame, roles.score)
+    target = roles.target or guess_target(typed.frame, roles.score)
     if target in (roles.score, roles.group, roles.time):
         raise InputError(
             f"The target '{target}' cannot also be the score, the group or the time.",
@@ -149,7 +149,7 @@ def _with_score(dataset: Dataset, may_guess: bool) -> Dataset:
     roles, target, score = dataset.roles, dataset.target, dataset.roles.score
     offered = dataset.frame.drop(columns=list({*roles.drop, *roles.known_late} - {target, score}))
     if score is None and may_guess:
-        score = exports.class_probability(offered, target, dataset.events)
+        score = exports.class_probability(offered, dataset.table.frame[target], dataset.events)
         score = score or exports.confidence_column(offered, target)
     if score is None:
         return dataset
@@ -166,7 +166,8 @@ def _with_score(dataset: Dataset, may_guess: bool) -> Dataset:
 def _with_ids(dataset: Dataset) -> Dataset:
     """A row that repeats in full is one case entered twice, if the user says that it has an ID."""
     frame, types = dataset.frame, dict(dataset.roles.types)
-    is_copy = first_copies(frame) != np.arange(dataset.rows)
+    numbering = [name for name in dataset.roles.drop if frame[name].is_unique]
+    is_copy = first_copies(frame.drop(columns=numbering)) != np.arange(dataset.rows)
     declared = [name for name in dataset.features if types.get(name) == "id"]
     guessed = [
         name

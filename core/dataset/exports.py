@@ -27,10 +27,10 @@ def is_prediction(frame: pd.DataFrame, name: str, score: str | None) -> bool:
     return any(_is_cut_of(frame[name], frame[other]) for other in filter(None, (score, *scores)))
 
 
-def class_probability(frame: pd.DataFrame, target: str, events: tuple[str, ...]) -> str | None:
+def class_probability(frame: pd.DataFrame, target: Column, events: tuple[str, ...]) -> str | None:
     """The event's column, where each class has one and they add up to 1, such as p0 and p1."""
     columns = {}
-    for label in list(class_counts(frame[target]))[:10]:
+    for label in list(class_counts(target))[:10]:
         word = re.compile(rf"(\b|(?<=[a-z])(?=\d)|(?<=^p)){re.escape(names.words(label))}\b")
         found = [n for n in names.named(word, frame.columns) if _are_probabilities(frame[n])]
         if len(found) != 1:

@@ -39,7 +39,7 @@ def with_meanings(table: Table, roles: Roles) -> Table:
             missing[name] = _no_record_codes(column)
             kinds[name] = kind_of(column)
     missing = {name: values for name, values in missing.items() if values}
-    with mended_by(Remedy("types")):
+    with mended_by(Remedy("types", ("COL=category",))):
         typed = table.retyped(kinds, missing)
     return replace(typed, notes=(*typed.notes, *notes)) if notes else typed
 

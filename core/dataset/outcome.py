@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline.core.arrays import Bools, Floats
+from cutline.core.dataset import names
 from cutline.core.errors import InputError, Remedy
 from cutline.core.tables.columns import Column, key_of, kind_of
 from cutline.core.tables.numbers import BLANKS
@@ -12,6 +13,7 @@ from cutline.core.tables.values import MOST_CLASSES, has_value, value_counts
 from cutline.core.words import counted, quoted
 
 AFFIRMATIVE = ("1", "yes", "y", "true", "t", "positive", "bad")
+NEGATIVE = ("0", "no", "n", "false", "f")
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,4 +96,13 @@ def _rarer(column: Column, counts: dict[str, int], weights: Floats | None) -> st
             Remedy("positive"),
         )
     cases = counts if weights is None else {c: weights @ has_value(column, [c]) for c in counts}
-    return min(counts, key=lambda c: (cases[c], key_of(c) not in AFFIRMATIVE, key_of(c)))
+    rarer, *others = sorted(
+        counts, key=lambda c: (cases[c], key_of(c) not in AFFIRMATIVE, key_of(c))
+    )
+    if others and key_of(rarer) in NEGATIVE and names.says(names.HARM, column.name):
+        raise InputError(
+            f"In '{column.name}' the rarer value is '{rarer}', which sounds like no event. Which "
+            "value is the event?",
+            Remedy("positive", (*others, rarer)),
+        )
+    return rarer

@@ -40,23 +40,28 @@ def guess_target(frame: pd.DataFrame, score: str | None = None) -> str:
     others = [name for name, found in counts.items() if len(found) not in (0, 2)]
     # A flag that is set or blank has one value, and a loan's status has several.
     others = [name for name in others if len(counts[name]) > 1 or frame[name].hasnans]
-    plausible = _plausible(rarity, others, str(frame.columns[-1]))
+    aside = {
+        score,
+        *names.named(names.PREDICTION, frame.columns),
+        *names.named(names.TRAIT, frame.columns),
+    }
+    columns = [name for name in frame.columns if name not in aside]
+    plausible = _plausible(rarity, others, columns[-1] if columns else "")
     if score:
         plausible = [n for n in plausible if n.casefold() in score.casefold()][:1] or plausible
     if len(plausible) == 1:
         return plausible[0]
-    if not (choices := plausible or binary):
-        message = "No column has exactly two values. Name the outcome column."
-    else:
-        message = f"Which column is the outcome? It could be {quoted(choices)}."
-    raise InputError(message, Remedy("target", tuple(choices[:8])))
+    choices = plausible or [*binary, *reversed(others)]
+    opening = "Which column is the outcome?" if binary else "No column has exactly two values."
+    ending = f"It could be {quoted(choices)}." if choices else "Name the outcome column."
+    raise InputError(f"{opening} {ending}", Remedy("target", tuple(choices[:8])))
 
 
 def _plausible(rarity: dict[str, float], others: list[str], last: str) -> list[str]:
     """`rarity` has the rarer value's share in each two-valued column."""
     free = sorted((n for n in rarity if not names.says(names.TRAIT, n)), key=rarity.__getitem__)
     if labels := names.named(names.LABEL, free):
-        return labels
+        return sorted(labels, key=lambda name: names.words(name) in ("status", "result"))
     events = [n for n in names.named(names.EVENT, free) if not names.says(names.COUNT, n)]
     others = [name for name in others if not names.says(names.COUNT, name)]
     rivals = [*names.named(names.LABEL, others), *names.named(names.STATUS, others)]
@@ -66,4 +71,6 @@ def _plausible(rarity: dict[str, float], others: list[str], last: str) -> list[s
         return list(dict.fromkeys([*events, *rivals, *([last] if is_last_a_rival else [])]))
     if free[:1] == [last] and rarity[last] < RARE:
         return [last]
+    if len(free) == 1 and free != [last] and (others or len(rarity) > 1):
+        return []  # A yes-or-no in the midst of other such columns may only describe the case.
     return sorted(free, key=lambda name: name != last)

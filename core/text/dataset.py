@@ -90,9 +90,11 @@ def about(schema: ColumnSchema, column: Column) -> str:
 
 def _values(schema: ColumnSchema, column: Column) -> str:
     if schema.kind == "category":
-        levels = column.cat.categories
-        examples = quoted((level[:24] for level in levels[:3]), 3)
-        return examples if len(levels) <= 3 else f"{len(levels):,} values, such as {examples}"
+        levels = column.value_counts().index  # In the order of the picture's bars.
+        return quoted(level[:24] for level in levels[:4]) + (
+            f" and {len(levels) - 4:,} rarer" if len(levels) > 4 else ""
+        )
     if schema.kind == "date":
         return " to ".join(str(np.datetime64(int(days // 1), "D")) for days in schema.range or ())
-    return " to ".join(map(number, schema.range or ()))
+    ends = schema.range or ()
+    return " to ".join(f"{end:.0f}" if 1000 <= end < 2200 else number(end) for end in ends)

@@ -107,7 +107,7 @@ def test_data_marks_each_guess_and_lets_it_be_overruled(open_page):
         "came_back",
         "1",
         "member_nbr",
-        None,
+        "",
         "group",
     ]
     control(page, "Type of exit_route_id").select("number").run()

@@ -16,6 +16,7 @@ from support import (
     opened,
     public,
     section,
+    settle,
     text_of,
     uploaded,
     visit,
@@ -97,6 +98,17 @@ def test_the_saving_names_what_it_rests_on_and_one_click_shows_it_without(server
     click(page, "Yes")
     page.reload()
     assert eventually(lambda: "You said that these are known in time" in text_of(page))
+
+
+def test_escape_only_closes_a_list(server, open_page):
+    page = uploaded(server, open_page, case("lookup_codes.csv"))
+    for label in ("Entity", "Outcome column"):
+        page.get_by_role("combobox", name=label).click()
+        page.keyboard.press("Escape")
+        settle(page)
+    assert ("roles" in page.url, "member_nbr" in headline(page)) == (False, True)
+    choose(page, "Entity", "None")
+    assert eventually(lambda: "rows it has not seen" in headline(page))
 
 
 def test_rows_and_blanks_are_chosen_beside_their_column(server, open_page):

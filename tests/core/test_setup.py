@@ -112,6 +112,41 @@ def test_a_close_call_is_a_question(source, candidates):
     assert set(raised.value.remedies[0].values) == candidates
 
 
+def test_a_common_attribute_is_not_taken_for_the_outcome():
+    frame = flags("parity", "M/F", rate=0.4).assign(state=[1, 2, 3] * 100)
+    with pytest.raises(InputError, match=r"Which column.*'state'"):
+        Study(frame).fit()
+
+
+def test_a_harm_that_is_the_commoner_value_is_a_question():
+    with pytest.raises(InputError, match="Which value is the event"):
+        Study(flags("death", rate=0.7)).fit()
+    assert Study(flags("survived", rate=0.7)).data.events == ("0",)
+
+
+def test_a_filter_changes_neither_the_outcome_nor_the_score():
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], 600)
+    frame = pd.DataFrame(shares, columns=list("ABC")).assign(obs=np.resize(list("ABC"), 600))
+    data = Study(frame, positive="A", except_={"obs": "C"}).data
+    assert (data.target, data.score) == ("obs", "A")
+
+
+def test_names_whose_rows_share_their_outcomes_are_entities():
+    random, shop = np.random.default_rng(0), np.random.default_rng(1).integers(0, 300, 4000)
+    names = np.array(["".join(random.choice(list("abcdefgh"), 9)) for _ in range(300)])
+    frame = table(rows=4000).assign(c=names[shop])
+    assert Study(frame).data.group is None
+    assert Study(frame.assign(y=random.random(4000) < 0.25 * (shop < 40))).data.group == "c"
+
+
+def test_a_leak_is_one_whichever_class_is_the_event():
+    frame = table().assign(refund=lambda f: (f.y == "yes") & (f.index % 2 == 0))
+    for event in ("yes", "no"):
+        assert Study(frame, target="y", positive=event).data.excluded == {
+            "refund": "leaks the outcome"
+        }
+
+
 def loans():
     frame = table(rows=900)
     late = np.where(frame.index % 2, "Charged Off", "Late")
@@ -201,6 +236,8 @@ def test_machines_in_a_log_are_entities_under_any_name():
         ("c", np.random.default_rng(0).integers(10_000, 99_999, 15), "category"),
         ("opened", [20190315, 20200101, 20211231], "date"),
         ("number_diagnoses", range(1, 9), "number"),
+        ("yearID", range(1950, 2005), "number"),
+        ("CaptureTime", [f"{h}:{m}0" for h in range(24) for m in range(6)], "category"),
         ("LOAN", range(1100, 9000, 100), "number"),
         ("c", range(1000, 9000, 250), "number"),
         ("c", range(1950, 2005), "number"),
@@ -277,6 +314,7 @@ def test_text_less_its_word_for_no_record_is_a_number():
         ({"types": {"x0": "date"}}, "should hold dates"),
         ({"types": {"x0": "text"}}, "no type 'text'"),
         ({"missing": {"x9": 1}}, "no column 'x9'"),
+        ({"only": "kind=a"}, "columns with their values"),
         ({"only": {"kind": "d"}}, "no value 'd'"),
         ({"only": {"kind": "a"}, "except_": {"kind": "a"}}, "No row passes"),
         ({"positive": ["yes", "no"]}, "needs two classes"),
