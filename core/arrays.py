@@ -15,7 +15,7 @@ SEED = 42
 
 def spread(size: int, most: int) -> Ints:
     """At most `most` evenly spaced positions in `range(size)`, both ends included."""
-    return np.unique(np.linspace(0, size - 1, min(size, most)).astype(np.intp))
+    return np.arange(size) if size <= most else np.linspace(0, size - 1, most).astype(np.intp)
 
 
 def case_control(labels: Bools, most: int) -> Ints:

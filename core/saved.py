@@ -13,7 +13,7 @@ import msgspec
 import pyarrow as pa
 from msgspec import structs
 
-from cutline.core.dataset.migration import roles_of_version_1
+from cutline.core.dataset.migration import notes_of_version_1, roles_of_version_1
 from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.settings import DecisionSettings, Scenario
 from cutline.core.errors import InputError
@@ -37,13 +37,13 @@ LINK = re.compile(r"[0-9a-f]{32}")
 
 
 class Choices(Settings, frozen=True):
-    """Everything that a user has said about a table."""
+    """Everything that a user has said about a table. No `rule` means the recommended one."""
 
     question: DecisionSettings
     roles: Roles = Roles()
     recipe: ModelSettings = ModelSettings()
     scenarios: tuple[Scenario, ...] = ()
-    rule: RuleKind = "threshold"
+    rule: RuleKind | None = None
 
 
 class _About(msgspec.Struct, frozen=True):
@@ -93,6 +93,9 @@ class SavedStudy:
         )
         choices = about.choices
         if version == 1:
+            table = replace(
+                table, notes=(*table.notes, *notes_of_version_1(choices.roles, choices.recipe))
+            )
             choices = structs.replace(choices, roles=roles_of_version_1(table, choices.roles))
         return cls(about.name, table, choices)
 

@@ -32,9 +32,9 @@ from cutline.core.evaluation.comparison import Comparison
 from cutline.core.evaluation.drivers import Driver, chief, drivers
 from cutline.core.evaluation.evaluation import Evaluation
 from cutline.core.evaluation.metrics import Metric
-from cutline.core.evaluation.scoring import ModelScores, ReadyScores, candidates_for
+from cutline.core.evaluation.scoring import ModelScores, ReadyScores
 from cutline.core.models.cache import ScoreCache
-from cutline.core.models.cross_validation import FittedModel
+from cutline.core.models.cross_validation import Candidate, FittedModel
 from cutline.core.progress import Progress, silent
 from cutline.core.settings import (
     ColumnValues,
@@ -126,7 +126,7 @@ class Study:
             except_=as_pairs(except_),
         )
         self.model_settings = ModelSettings(model, strategy, sampling or Sampling())
-        candidates_for(self.model_settings)  # Refuses an unknown name before the file is read.
+        Candidate(model, strategy)  # Refuses an unknown name before the file is read.
         if weights is not None and score is None:
             raise InputError("Weights need ready scores.", Remedy("score"))
         self.table = read_table(source, reading)
@@ -274,7 +274,10 @@ class Study:
             The decision, with its `summary`, `threshold`, `saving` and `honest_cost`.
         """
         settings = DecisionSettings.of(costs, constraints, threshold, base_rate, wording)
-        decision = decide(self.evaluation(settings.base_rate).predictions, settings)
+        predictions = self.evaluation(settings.base_rate).predictions
+        is_blend = self.model is not None and self.model.candidate.is_plain_blend
+        are_risks = is_blend and self.calibration.recommended == "raw"
+        decision = decide(predictions, settings, are_risks=are_risks)
         return replace(decision, summary=headline(decision))
 
     def metrics(self, decision: Decision) -> dict[str, Metric]:
@@ -297,7 +300,8 @@ class Study:
                 f"Flagging by expected loss would cheat here: '{late[0]}' is known only with the "
                 "outcome."
             )
-        return expected_loss(decision, self.calibration_for(decision).risk)
+        found = expected_loss(decision, self.calibration_for(decision).risk)
+        return replace(found, decision=replace(found.decision, summary=headline(found.decision)))
 
     def offered_expected_loss(self, decision: Decision) -> ExpectedLoss | None:
         """The same, or None where that rule does not apply."""
@@ -305,6 +309,11 @@ class Study:
             return self.expected_loss(decision)
         except InputError:
             return None
+
+    def recommended(self, decision: Decision) -> Decision:
+        """Flagging by expected loss where that honestly saves more, and otherwise the decision."""
+        by_loss = None if decision.fixed else self.offered_expected_loss(decision)
+        return by_loss.decision if by_loss and by_loss.gain.value > 0 else decision
 
     def remarks(self, decision: Decision) -> list[str]:
         """Sentences on how firm the decision is, and what could improve on it."""
@@ -408,10 +417,10 @@ class Study:
     def policy(
         self, decision: Decision, rule: RuleKind = "threshold", progress: Progress = silent
     ) -> "Policy":
-        """Refit the model on all rows, and pack it with the decision for new cases.
+        """Pack the model with the decision for new cases. Any but the blend is refitted first.
 
         Args:
-            decision: From `decide`.
+            decision: From `decide` or `recommended`.
             rule: "expected_loss" weighs each case's risk by its own costs instead.
             progress: Told how far the refit is.
 
@@ -420,5 +429,6 @@ class Study:
         """
         from cutline.core.deployment.export import build_policy  # It loads scikit-learn.
 
-        chosen = self.expected_loss(decision).decision if rule == "expected_loss" else decision
+        is_asked = rule == "expected_loss" != decision.rule.kind
+        chosen = self.expected_loss(decision).decision if is_asked else decision
         return build_policy(self.data, self.model, self.calibration_for(decision), chosen, progress)

@@ -25,7 +25,6 @@ from cutline.core.tables.table import read_table
 from cutline.core.text import decision as sentences
 from cutline.core.text.advice import advice
 from cutline.core.text.drivers import rests_on, unconfirmed
-from cutline.core.text.what_if import expected_loss
 
 
 @contextmanager
@@ -114,13 +113,15 @@ def decide(given: Namespace) -> None:
             | {"audit": dict(zip(("severity", "message"), audited, strict=True))}
             | records
         )
-    point = decision.at_threshold
+    point, best = decision.at_threshold, study.recommended(decision)
     _say_data(study)
-    say(decision.summary, bold=True)
+    say(best.summary, bold=True)
     _say_cautions(study, decision)
+    table(["", "Estimate", "Likely range"], sentences.evidence(best))
+    say(sentences.basis(best))
+    if best is not decision:
+        say(f"{sentences.one_threshold(decision)} What follows is about that simpler rule.")
     say(*sentences.caveats(decision), *study.remarks(decision))
-    table(["", "Estimate", "Likely range"], sentences.evidence(decision))
-    say(sentences.basis(decision))
     table(["Option", "Cost"], sentences.alternatives(decision))
     say(f"On the scored rows: {point.tp:,} caught, {point.fn:,} missed, {point.fp:,} false alarms.")
     for name, frame in tables.items():
@@ -157,7 +158,14 @@ def _decision(study: Study, decision: Decision) -> dict[str, Any]:
         "baselines": decision.baselines,
         "price_of_limits": what_if.price_of_limits(decision) if decision.limits.binding else None,
         "steady_cost_ratios": what_if.steady_ratios(decision),
-        "expected_loss": rule and {"honest_cost": rule.decision.honest_cost, "gain": rule.gain},
+        "recommended_rule": study.recommended(decision).rule.kind,
+        "expected_loss": rule
+        and {
+            "summary": rule.decision.summary,
+            "honest_cost": rule.decision.honest_cost,
+            "saving": rule.decision.saving,
+            "gain": rule.gain,
+        },
         "metrics": {"brier": None}
         | {name: metric.estimate.value for name, metric in metrics.items()},
         "metric_details": metrics,
@@ -245,7 +253,7 @@ def report(given: Namespace) -> None:
         page = render_report(study, decision)
     with replacing(path) as stream:
         stream.write(page.encode())
-    say(decision.summary)
+    say(study.recommended(decision).summary)
     _say_rests_on(study, decision)
     say(f"Wrote {path}.")
 
@@ -257,14 +265,12 @@ def export(given: Namespace) -> None:
     )
     with _studying(given) as (study, progress):
         decision = study.check(settings).fit(progress).decide(settings)
-        study.policy(decision, given.rule, progress).save(path)
+        chosen = decision if given.rule else study.recommended(decision)
+        if given.rule == "expected_loss":
+            chosen = study.expected_loss(decision).decision
+        study.policy(chosen, progress=progress).save(path)
     _say_data(study)
-    summary = (
-        expected_loss(study.expected_loss(decision))
-        if given.rule == "expected_loss"
-        else decision.summary
-    )
-    say(summary)
+    say(chosen.summary)
     _say_cautions(study, decision)
     say(f"Wrote {path}.")
 

@@ -142,9 +142,9 @@ def _fitting(parser: Parser, *, several: bool = False) -> None:
     add(
         "--model",
         action=action,
-        choices=["auto", *MODELS],
+        choices=MODELS,
         metavar="M",
-        help=", ".join(["auto", *MODELS]),
+        help=", ".join(MODELS),
     )
     add("--strategy", action=action, choices=STRATEGIES, metavar="S", help=", ".join(STRATEGIES))
     add(
@@ -205,7 +205,9 @@ def build_parser() -> Parser:
     audit.add_argument("--impact", action="store_true", help="refit with and without each problem")
     on_study(command("report", "write one self-contained HTML report", json=False, out="HTML"))
     export = on_study(command("export", "write a policy for new cases", json=False, out="POLICY"))
-    export.add_argument("--rule", choices=["threshold", "expected_loss"], default="threshold")
+    export.add_argument(
+        "--rule", choices=["threshold", "expected_loss"], help="default: the one that saves more"
+    )
     apply = on_policy(command("apply", "score a file with a policy", out="TABLE"))
     apply.add_argument(
         "--work-list", action="store_true", help="only flagged rows, ranked, cut at capacity"

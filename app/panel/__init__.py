@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cutline.core.arrays import Floats
-from cutline.core.decision.costs import LARGEST_COST
+from cutline.core.decision.costs import LARGEST_COST, cost_columns
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.rule import TIE, baseline_options
 from cutline.core.decision.settings import AnyCosts
@@ -88,6 +88,7 @@ def panel_data(decision: Decision, drawn: ThinnedCurve, calibration: Calibration
         "marks": drawn.marks,
         "near": drawn.near,
         "fixed": decision.fixed,
+        "breaksEven": decision.pricing.are_risks and not cost_columns(decision.settings.costs),
         "sign": sign,
         "rows": rows * scale,
         "positives": positives * scale,

@@ -37,6 +37,14 @@ function cheapest(costs, allowed, tie) {
   return Math.max(0, costs.findIndex((cost, place) => allowed[place] && cost <= enough));
 }
 
+// The last place whose risk makes acting pay, if the scores are risks and the limits allow it.
+function breakEven(data, values) {
+  const [miss, alarm] = weighed(data.lossTerms, values, 2);
+  if (!data.breaksEven || Math.min(miss, alarm) <= 0) return undefined;
+  const place = data.risk.findLastIndex((risk, row) => !row || risk >= alarm / (alarm + miss));
+  return data.allowed[place] ? place : undefined;
+}
+
 function nearestRow(data, place) {
   const after = data.place.findIndex((each) => each >= place);
   if (after <= 0) return after < 0 ? data.place.length - 1 : 0;
@@ -280,7 +288,7 @@ class Panel {
     }
     const costs = weighed(data.terms, values, data.place.length);
     const asDrawn = data.knobs.every((knob) => knob.value === values[knob.name]);
-    const best = asDrawn ? data.marks.best : cheapest(costs, data.allowed, data.tie);
+    const best = asDrawn ? data.marks.best : breakEven(data, values) ?? cheapest(costs, data.allowed, data.tie);
     const row = this.chosen ?? best, last = costs.length - 1;
     const end = cheapest([costs[0], costs[last]], data.baselineOptions, data.tie);
     const baseline = costs[end ? last : 0], saving = baseline - costs[row];

@@ -39,6 +39,7 @@ def render_report(
     return _TEMPLATES.get_template("report.html").render(
         study=study,
         decision=decision,
+        best=study.recommended(decision),
         sentences=sentences,
         today=date.today(),
         placeholder_costs=placeholder_costs,

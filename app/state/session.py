@@ -71,6 +71,14 @@ class Session:
     def decision(self) -> Decision:
         return self.shared.answer(self.settings, lambda: self.shared.study.decide(self.settings))
 
+    @property
+    def recommended(self) -> Decision:
+        """The decision, or flagging by expected loss where that is better."""
+        decision, shared = self.decision, self.shared
+        return shared.answer(
+            ("recommended", self.settings), lambda: shared.study.recommended(decision)
+        )
+
     def open(self, source: Source) -> None:
         self._replace_work(Work(source, source.choices, source.name))
 

@@ -15,6 +15,7 @@ from cachetools import LRUCache
 
 from cutline.app.state.jobs import QUEUE, Job
 from cutline.core.decision.settings import ActionCosts, DecisionSettings
+from cutline.core.errors import InputError
 from cutline.core.saved import Choices, SavedStudy
 from cutline.core.settings import ModelSettings, Reading, Roles
 from cutline.core.study import Study
@@ -24,6 +25,7 @@ from cutline.data import SAMPLES
 Value = TypeVar("Value")
 
 MOST_SET_ASIDE = 20
+SAMPLE_ROWS = 40_000
 MEMORY_BYTES = 3 * 2**30
 PLACEHOLDER = DecisionSettings(ActionCosts(miss=100.0, act=10.0))
 
@@ -184,6 +186,10 @@ def first_source() -> Source:
 def prepare(study: Study, job: Job) -> Study:
     """What every page needs before it can answer at once."""
     job.progress(0.0, "Checking the columns for leaks")
+    if len(study.table.frame) > 5 * SAMPLE_ROWS and not study.roles.score:
+        with suppress(InputError):  # A sample may hold too few positives.
+            sample = Study.of(study.table.sample(SAMPLE_ROWS), study.roles, study.model_settings)
+            job.show(sample.fit())
     study.audit(refit=False, progress=job.progress)
     job.progress(1.0, "Calibrating")
     study.calibration.risk_of(study.predictions.scores[:1])

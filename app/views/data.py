@@ -142,16 +142,15 @@ def _roles(data: Dataset | None) -> None:
             controls.role("lower_is_riskier")
         return
     with model:
-        models = {"auto": "Automatic"} | {name: model.title for name, model in MODELS.items()}
         widgets.bound(
             st.selectbox,
             "Model",
             "recipe",
             shown=lambda recipe: recipe.model,
             stored=_with_model,
-            options=list(models),
-            format_func=models.get,
-            help="Automatic takes boosting only if it beats logistic regression beyond noise.",
+            options=list(MODELS),
+            format_func=lambda name: MODELS[name].title,
+            help="The blend mixes logistic regression with boosted trees, sized to your table.",
         )
     with strategy:
         widgets.bound(
@@ -166,8 +165,7 @@ def _roles(data: Dataset | None) -> None:
 def _with_model(name: str) -> ModelSettings:
     """The strategy stays, unless this model takes none."""
     settings = structs.replace(current().choices.recipe, model=name)
-    takes_strategies = name not in MODELS or MODELS[name].takes_strategies
-    return settings if takes_strategies else structs.replace(settings, strategy="none")
+    return settings if MODELS[name].takes_strategies else structs.replace(settings, strategy="none")
 
 
 def _details(study: Study, data: Dataset | None) -> None:

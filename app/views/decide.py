@@ -1,9 +1,11 @@
 """Where do we draw the line, what does it save, and how sure are we?"""
 
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 import streamlit as st
+from msgspec import structs
 
 from cutline.app.panel import knob_data, panel_data
 from cutline.app.panel.component import live_panel
@@ -15,10 +17,11 @@ from cutline.core.decision.thinned import thinned_curve
 from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
+from cutline.core.text.drivers import rests_on
 
 
 def show() -> None:
-    if (study := widgets.scored_study()) is None:
+    if (study := widgets.scored_study(_provisional)) is None:
         return
     session, top = current(), st.container(gap="xsmall")
     decision = None
@@ -50,22 +53,40 @@ def show() -> None:
         costs.show(study)
 
 
+def _provisional(sample: Study) -> None:
+    """While a long table is being fitted, the answer from a sample of it, at the same scale."""
+    session = current()
+    settings, rows = session.settings, len(session.source.table.frame)
+    wording = structs.replace(settings.wording, volume=settings.wording.volume or rows)
+    with suppress(InputError):
+        decision = sample.decide(structs.replace(settings, wording=wording, threshold=None))
+        st.info(
+            f"Provisional, from a sample of {len(sample.table.frame):,} rows. The figures from all "
+            f"{rows:,} will replace it."
+        )
+        widgets.answer(decision.summary)
+        widgets.say(rests_on(sample.rests_on(decision), decision, sample.data.roles.keep))
+        cautions.placeholder_costs()
+
+
 def _recommendation(study: Study, decision: Decision) -> None:
-    data = study.data
+    data, best = study.data, current().recommended
     widgets.caption(
         f"{study.table.name} · a real case is one where {data.target} is {data.positive_label}"
     )
     cautions.placeholder_costs()
-    widgets.answer(decision.summary)
+    widgets.answer(best.summary)
     if broken := decision.broken_limits:
         st.warning(f"This threshold {sentences.breach(broken)}.")
     cautions.resting_columns(study, decision)
     cautions.audit_line(study, decision)
     widgets.cards(
         (title, value, f"likely {likely}" if likely else "")
-        for title, value, likely in sentences.evidence(decision)
+        for title, value, likely in sentences.evidence(best)
     )
-    widgets.caption(sentences.basis(decision))
+    widgets.caption(sentences.basis(best))
+    if best.rule.kind != decision.rule.kind:
+        widgets.say(f"{sentences.one_threshold(decision)} The chart below shows that simpler rule.")
 
 
 def _panel(study: Study, decision: Decision | None) -> None:

@@ -94,16 +94,17 @@ def _policy() -> tuple[object, Policy | None]:
 
 def _exported(study: Study) -> tuple[object, Policy | None]:
     session = current()
-    decision, rule = session.decision, next(iter(RULES))
+    decision, rule = session.decision, session.recommended.rule.kind
     cautions.placeholder_costs()
     if session.shared.answer(
         ("offers", decision.settings), lambda: bool(study.offered_expected_loss(decision))
     ):
-        rule = session.choices.rule
+        rule = session.choices.rule or rule
         widgets.bound(
             st.radio,
             "Flag by",
             "rule",
+            shown=lambda _: rule,
             options=list(RULES),
             format_func=RULES.__getitem__,
             horizontal=True,

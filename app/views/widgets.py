@@ -183,7 +183,7 @@ def in_background(
         result: Value = job.future.result()
         return result
 
-    @st.fragment(run_every=0.4 if meanwhile is None else 1.0)
+    @st.fragment(run_every=0.4 if meanwhile is None else 0.6)
     def watch() -> None:
         if job.future.done():
             st.rerun()
@@ -200,6 +200,6 @@ def in_background(
     return None
 
 
-def scored_study() -> Study | None:
+def scored_study(meanwhile: Callable[[Study], None] | None = None) -> Study | None:
     study = current().shared.study
-    return in_background("scores", lambda job: store.prepare(study, job))
+    return in_background("scores", lambda job: store.prepare(study, job), meanwhile)

@@ -14,7 +14,7 @@ from cutline.core.dataset import identity
 from cutline.core.dataset.dataset import REPEATED_ID, Dataset
 from cutline.core.dataset.folds import Folds, by_group, by_time, check_counts, checked, stratified
 from cutline.core.errors import InputError, Remedy
-from cutline.core.models.features import has_clock
+from cutline.core.models.features import describe
 from cutline.core.tables.columns import as_numbers, kind_of
 from cutline.core.words import counted, either
 
@@ -64,8 +64,7 @@ def honest_setup(dataset: Dataset) -> Setup:
                 f"The time column '{time}' must hold dates or numbers, not text.", Remedy("time")
             )
         dataset = dataset.without_rows(dataset.frame[time].isna().to_numpy(), f"with no '{time}'")
-        if not has_clock(dataset.frame[time]):
-            dataset = dataset.without_columns({time: "puts the rows in time order"})
+    dataset = _without_idle_dates(dataset, time)
 
     copies = _copies(dataset)
     groups = _group_codes(dataset, group) if group and roles.split != "stratified" else None
@@ -82,6 +81,16 @@ def honest_setup(dataset: Dataset) -> Setup:
     ]
     dataset = replace(dataset, group=group, time=time)
     return Setup(dataset, checked(folds, dataset.labels), strengths, findings)
+
+
+def _without_idle_dates(dataset: Dataset, time: str | None) -> Dataset:
+    """Those with no weekday, hour or gap to learn from, and a time column that is a number."""
+    dates = [n for n in dataset.features if n == time or kind_of(dataset.frame[n]) == "date"]
+    used = {name for f in describe(dataset.frame, dates, time) for name in (f.column, f.until)}
+    idle = "a date that new cases will lie beyond, with nothing in it that recurs"
+    return dataset.without_columns(
+        {n: "puts the rows in time order" if n == time else idle for n in dates if n not in used}
+    )
 
 
 def _without_leaks(dataset: Dataset) -> tuple[Dataset, dict[str, float], list[Finding]]:

@@ -10,7 +10,7 @@ from cutline.core.dataset.folds import Folds, by_time, checked
 from cutline.core.errors import InputError
 from cutline.core.models.catalogue import MODELS
 from cutline.core.models.cross_validation import Candidate, CrossValidator
-from cutline.core.models.features import FeatureMatrix, describe
+from cutline.core.models.features import Feature, FeatureMatrix, describe
 from cutline.core.settings import Sampling
 from cutline.core.stats.areas import Area, roc_area
 from cutline.core.stats.curve import ConfusionCurve
@@ -54,7 +54,9 @@ def time_trial(
     random_times = np.random.default_rng(SEED).random(units.max() + 1)[units]
     arms = []
     for order, time in ((random_times, None), (times[rows], column)):
-        matrix = FeatureMatrix.of(frame, describe(frame, features, time), labels)
+        # Shuffled rows let a model place a row in time, by the date or by whatever moves with it.
+        calendar = () if time else (Feature(column, "date"),)
+        matrix = FeatureMatrix.of(frame, (*describe(frame, features, time), *calendar), labels)
         try:
             folds = checked(by_time(order, groups), labels)
         except InputError:

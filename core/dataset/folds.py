@@ -83,6 +83,21 @@ class Folds:
             return by_time(self.times, self.groups)
         return by_group(labels, np.arange(len(labels)) if self.groups is None else self.groups)
 
+    def holdout(self, labels: Bools, parts: int) -> Bools:
+        """About one part in so many, to check a fit on the rest: the latest rows, or whole groups.
+
+        With too few rows of a class to spare any, it is all of them.
+        """
+        rows = np.arange(len(labels))
+        choices = (
+            *([] if self.times is None else [self.times > np.quantile(self.times, 1 - 1 / parts)]),
+            by_group(labels, rows if self.groups is None else self.groups, parts).test[0],
+        )
+        usable = (
+            held for held in choices if all(map(_has_both_classes, (labels[held], labels[~held])))
+        )
+        return next(usable, np.ones(len(labels), dtype=bool))
+
 
 def stratified(labels: Bools, first_copies: Ints | None = None, n_splits: int = N_SPLITS) -> Folds:
     """scikit-learn's shuffled, stratified folds, with each copy of a row in that of the first."""

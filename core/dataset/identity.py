@@ -52,15 +52,26 @@ def names_rows(column: Column) -> bool:
 
 def first_copies(frame: pd.DataFrame) -> Ints:
     """For each row, the number of the first row that is identical to it."""
+    if _are_distinct(frame):
+        return np.arange(len(frame))
     codes = np.zeros(len(frame), dtype=np.int64)
     for _, column in frame.items():
-        if column.head(1000).is_unique and (np.diff(np.sort(as_numbers(column))) > 0).all():
-            return np.arange(len(frame))
         values, levels = pd.factorize(column, use_na_sentinel=False)
         codes, distinct = pd.factorize(codes * len(levels) + values)
         if len(distinct) == len(frame):
             return np.arange(len(frame))
     return np.unique(codes, return_index=True)[1][codes]
+
+
+def _are_distinct(frame: pd.DataFrame) -> bool:
+    """The quick way: rows whose first columns hash apart cannot be copies."""
+    hashes = np.zeros(len(frame), dtype=np.uint64)
+    for _, column in frame.iloc[:, :6].items():
+        values = as_numbers(column) + 0.0  # Or -0 and 0 would differ.
+        values[np.isnan(values)] = np.inf
+        hashes = (hashes ^ hashes >> 29) * np.uint64(0x9E3779B97F4A7C15) + values.view(np.uint64)
+    hashes.sort()
+    return bool((hashes[1:] != hashes[:-1]).all())
 
 
 def originals(frame: pd.DataFrame, *needed: str) -> Bools:

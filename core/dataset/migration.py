@@ -1,4 +1,4 @@
-"""A study of format 1 left its outcome and its ID unsaid where they were guessed. Say them."""
+"""What a study of format 1 meant by the choices that it left unsaid."""
 
 import re
 
@@ -6,13 +6,21 @@ from msgspec import structs
 
 from cutline.core.dataset.identity import first_copies, names_rows, repeats
 from cutline.core.dataset.outcome import class_counts
-from cutline.core.settings import Roles
+from cutline.core.settings import ModelSettings, Roles
 from cutline.core.tables.table import Table
 
 OUTCOME_NAME = re.compile(
     r"^y$|target|label|class|outcome|churn|fraud|default.*(pay|month)|failure|cancer|disease|event",
     re.IGNORECASE,
 )
+
+
+def notes_of_version_1(roles: Roles, model: ModelSettings) -> list[str]:
+    note = (
+        "This study was saved when the automatic model was logistic regression or boosting. Its "
+        "choices are kept, but the automatic model's figures now come from a blend of the two."
+    )
+    return [note] if model.model == "auto" and not roles.score else []
 
 
 def roles_of_version_1(table: Table, roles: Roles) -> Roles:

@@ -71,6 +71,11 @@ def _plausible(rarity: dict[str, float], others: list[str], last: str) -> list[s
         return list(dict.fromkeys([*events, *rivals, *([last] if is_last_a_rival else [])]))
     if free[:1] == [last] and rarity[last] < RARE:
         return [last]
-    if len(free) == 1 and free != [last] and (others or len(rarity) > 1):
-        return []  # A yes-or-no in the midst of other such columns may only describe the case.
+    if (
+        len(free) == 1
+        and free != [last]
+        and rarity[free[0]] >= RARE
+        and (others or rarity.keys() - free)
+    ):
+        return []  # A common yes-or-no amid other such columns may only describe the case.
     return sorted(free, key=lambda name: name != last)

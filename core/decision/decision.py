@@ -1,6 +1,6 @@
 """The answer: a rule, what it honestly costs and saves, and how sure that is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,12 +11,10 @@ from cutline.core.decision.limits import Limits
 from cutline.core.decision.pricing import Pricing
 from cutline.core.decision.rule import (
     NEVER,
-    CostCurve,
     Point,
     Rule,
     candidates,
     choose_baseline,
-    choose_rule,
 )
 from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError
@@ -77,6 +75,11 @@ class Decision:
     @property
     def fixed(self) -> bool:
         return self.settings.threshold is not None
+
+    @property
+    def breaks_even(self) -> bool:
+        """Whether the threshold is the break-even risk, rather than the curve's lowest point."""
+        return not self.fixed and self.rule == self.pricing.break_even(self.limits)
 
     @property
     def rows(self) -> float:
@@ -149,24 +152,26 @@ def priced(predictions: Predictions, settings: DecisionSettings) -> tuple[Pricin
 
 
 def best_rule(pricing: Pricing, limits: Limits, scale: float = 1.0) -> Rule:
-    """The optimum on all rows. `scale` words a refusal at the user's volume."""
-    curve = candidates(pricing.predictions.curve, pricing.costs)
-    limits.require_reachable(curve, scale)
-    return choose_rule(CostCurve.of(curve, pricing.costs), limits)
+    """`scale` words a refusal at the user's volume."""
+    limits.require_reachable(candidates(pricing.predictions.curve, pricing.costs), scale)
+    return pricing.rule(limits)
 
 
-def decide(predictions: Predictions, settings: DecisionSettings) -> Decision:
+def decide(
+    predictions: Predictions, settings: DecisionSettings, *, are_risks: bool = False
+) -> Decision:
     """Choose the rule on all rows, and charge each fold under the one chosen without it.
 
     Args:
         predictions: Out-of-fold or ready scores.
         settings: The costs, limits and base rate. A threshold in them replaces the search.
+        are_risks: Whether the scores are calibrated, so that the break-even risk can be the rule.
 
     Returns:
         The rule, its cross-validated cost, and its saving over the best option with no model.
     """
     pricing, limits = priced(predictions, settings)
-    threshold = settings.threshold
+    pricing, threshold = replace(pricing, are_risks=are_risks), settings.threshold
     if threshold is None:
         rule = best_rule(pricing, limits, settings.wording.scale(predictions.cases))
         return assess(settings, pricing, limits, rule, pricing.held_out_actions(limits))

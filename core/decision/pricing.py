@@ -9,16 +9,25 @@ from cutline.core.arrays import Array, Floats, Ints
 from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.costs import CostMatrix
 from cutline.core.decision.limits import Limits
-from cutline.core.decision.rule import CostCurve, choose_rule
+from cutline.core.decision.rule import CostCurve, Rule, break_even, candidates, choose_rule
 from cutline.core.stats.intervals import Estimate, total
 
 
 @dataclass(frozen=True, eq=False)
 class Pricing:
-    """A cost matrix over weighted predictions."""
+    """A cost matrix over weighted predictions. `are_risks` if their scores are known to be."""
 
     predictions: Predictions
     costs: CostMatrix
+    are_risks: bool = False
+
+    def break_even(self, limits: Limits) -> Rule | None:
+        return break_even(self.predictions.curve, self.costs, limits) if self.are_risks else None
+
+    def rule(self, limits: Limits) -> Rule:
+        """The one to recommend, from all rows."""
+        curve = candidates(self.predictions.curve, self.costs)
+        return self.break_even(limits) or choose_rule(CostCurve.of(curve, self.costs), limits)
 
     @cached_property
     def curve(self) -> CostCurve:
@@ -36,6 +45,8 @@ class Pricing:
     def held_out_actions(self, limits: Limits) -> Ints:
         """Each fold's test rows under the rule that is best on its training rows."""
         predictions = self.predictions
+        if steady := self.break_even(limits):
+            return steady.actions(predictions.scores)
         folds, actions = predictions.folds, np.zeros(len(predictions.labels), dtype=np.int8)
         curves = (
             predictions.coarse_training_curves

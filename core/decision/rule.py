@@ -126,6 +126,22 @@ def choose_rule(curve: CostCurve, limits: Limits) -> Rule:
     return Rule(tuple(float(curve.confusion.thresholds[cut]) for cut in cuts))
 
 
+def break_even(curve: ConfusionCurve, costs: CostMatrix, limits: Limits) -> Rule | None:
+    """For scores that are true risks: flag from where acting is expected to pay (Elkan, 2001).
+
+    It asks nothing of the labels, so it does not chase their luck as the lowest point does. None
+    if it breaks the limits, or the costs are not two plain numbers.
+    """
+    miss, alarm = costs.miss, costs.alarm
+    if isinstance(miss, np.ndarray) or isinstance(alarm, np.ndarray) or len(costs.actions) > 2:
+        return None
+    if min(miss, alarm) <= 0:
+        return None
+    miss, alarm = miss * curve.class_weights[0], alarm * curve.class_weights[1]
+    index = curve.index(risk := alarm / (alarm + miss))
+    return None if limits.broken(curve, index) else Rule((risk if index else NEVER,))
+
+
 def baseline_options(curve: ConfusionCurve, limits: Limits) -> Bools:
     """Whether flagging nobody, and flagging everyone, may serve as the baseline.
 

@@ -11,7 +11,7 @@ from cutline.core.arrays import Floats, Ints
 from cutline.core.decision.costs import CostMatrix, amounts_of
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.pricing import Pricing
-from cutline.core.decision.rule import CostCurve, choose_rule
+from cutline.core.decision.rule import CostCurve
 from cutline.core.decision.settings import AnyCosts
 from cutline.core.decision.what_if import near_best, noise_inflation, squared_weights
 from cutline.core.stats.curve import PerRow
@@ -47,7 +47,7 @@ def thinned_curve(decision: Decision, at: Ints | None = None) -> ThinnedCurve:
     f1 = curve.tp[corners] / (curve.flagged[corners] + curve.positives)
     marks = {
         "chosen": decision.index,
-        "best": curve.index(choose_rule(decision.pricing.curve, limits).thresholds[0]),
+        "best": curve.index(decision.pricing.rule(limits).thresholds[0]),
         "f1": int(corners[f1.argmax()]),
     }
     near, half = near_best(decision), curve.index(0.5)

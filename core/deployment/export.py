@@ -10,6 +10,7 @@ from cutline.core.dataset.dataset import Dataset
 from cutline.core.dataset.folds import Folds
 from cutline.core.decision.decision import Decision, Performance
 from cutline.core.deployment.manifest import (
+    PROFILED_ROWS,
     Expected,
     Manifest,
     Outline,
@@ -25,11 +26,12 @@ from cutline.core.models import workers
 from cutline.core.models.cache import LIBRARIES
 from cutline.core.models.cross_validation import Candidate, FittedModel, can_share_a_process
 from cutline.core.models.features import FeatureMatrix
-from cutline.core.models.pipeline import Pipeline, TrainingSet
+from cutline.core.models.pipeline import Member, Pipeline, TrainingSet, mean_scores
 from cutline.core.progress import Progress
 from cutline.core.settings import ModelSettings, Sampling, as_pairs
 
 STAND_INS = 20_000
+AVERAGED_POSITIVES = 20_000
 
 
 def build_policy(
@@ -52,11 +54,12 @@ def build_policy(
         A policy for new cases.
     """
     predictions, curve = calibration.predictions, calibration.predictions.curve
-    scorer, estimator = _refitted(model, progress) if model else (None, None)
+    scorer, estimator = _scorer(model, progress) if model else (None, None)
     at = curve.outline()
     if decision.rule.kind == "threshold":
         at = np.union1d(at, [decision.index])
-    weights = np.where(data.labels, *predictions.class_weights)
+    rows = np.sort(np.random.default_rng(SEED).permutation(data.rows)[:PROFILED_ROWS])
+    frame, weights = data.frame.iloc[rows], np.where(data.labels[rows], *predictions.class_weights)
     manifest = Manifest(
         libraries={name: version(name) for name in ("cutline", *LIBRARIES)},
         roles=structs.replace(
@@ -87,7 +90,7 @@ def build_policy(
         score_profile=Profile.of(predictions.sign * predictions.scores, curve.weigh(1.0, 1.0)),
         feature_profiles={
             feature.column: Profile.of(
-                feature.values(data.frame[feature.column]),
+                feature.values(frame),
                 weights,
                 categorical=feature.kind == "category",
             )
@@ -97,6 +100,7 @@ def build_policy(
         audited=tuple(data.frame.columns),
         excluded=dict(data.excluded) if model else {},
         predicted=data.predicted,
+        scores_are_risks=decision.pricing.are_risks,
         blank_is_negative=data.blank_is_negative,
     )
     return Policy(manifest, estimator)
@@ -122,6 +126,25 @@ def _expected(decision: Decision, risk: Floats) -> Expected:
     )
 
 
+def _scorer(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
+    """A blend's fold models serve as they are, together, unless the latest rows are in none."""
+    validator, members = model.validator, model.out_of_fold.members
+    if not members:
+        return _refitted(model, progress)
+    stand_ins = _stand_ins(validator.matrix)
+    folds = np.concatenate([member.scores(stand_ins) for member in members])
+    if validator.folds.kind == "time":
+        progress(0.0, "Refitting on all rows")
+        task = (validator.matrix, validator.folds, None, model.candidate, model.sampling, stand_ins)
+        pipeline, _ = workers.on_one_thread(_fit_and_score, *task)
+        assert pipeline
+        members = (Member(pipeline.encoder, pipeline.estimator),)
+    # Averaging steadies a model that had few positives. With many, it only slows scoring.
+    members = members[: max(1, AVERAGED_POSITIVES // int(validator.matrix.labels.sum()))]
+    match = _quantile_match(mean_scores(members, stand_ins), folds)
+    return Scorer(model.features, match, members=members), None
+
+
 def _refitted(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
     """The model on all rows, with its scores matched by quantile to those of the fold models.
 
@@ -145,7 +168,7 @@ def _refitted(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
     folds = np.concatenate([scores for pipeline, scores in results if not pipeline])
     match = _quantile_match(final, folds)
     scores = tuple(probe(pipeline.estimator, len(pipeline.encoder.discrete)).tolist())
-    return Scorer(model.features, pipeline.encoder, match, scores), pipeline.estimator
+    return Scorer(model.features, match, pipeline.encoder, scores), pipeline.estimator
 
 
 def _quantile_match(final: Floats, folds: Floats) -> Isotonic:
@@ -179,10 +202,7 @@ def _fit_and_score(
     sampling: Sampling,
     rows: Floats,
 ) -> tuple[Pipeline | None, Floats]:
-    training = (
-        TrainingSet(matrix, folds, sampling)
-        if fold is None
-        else TrainingSet.for_fold(matrix, folds, fold, sampling)
-    )
-    pipeline = training.fit(candidate.model, training.sample(candidate.strategy))
+    known = np.ones_like(matrix.labels) if fold is None else folds.train[fold]
+    training = TrainingSet.of(matrix, folds, known, sampling, thin=candidate.is_plain_blend)
+    pipeline, _ = training.fit(candidate.model, candidate.strategy)
     return (pipeline if fold is None else None), pipeline.scores(rows)

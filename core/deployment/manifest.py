@@ -1,6 +1,7 @@
 """Everything in a policy but the model itself, as plain data. docs/formats.md describes it."""
 
 import numpy as np
+import pandas as pd
 from msgspec import Struct
 
 from cutline.core.arrays import Array, Floats, Ints
@@ -9,12 +10,14 @@ from cutline.core.decision.rule import NEVER, Rule, RuleKind
 from cutline.core.decision.settings import Costs, DecisionSettings
 from cutline.core.evaluation.risk_maps import Isotonic, RiskMap
 from cutline.core.models.encoding import Encoder
-from cutline.core.models.features import Feature
+from cutline.core.models.features import Feature, feature_values
+from cutline.core.models.pipeline import Member, Pipeline, mean_scores
 from cutline.core.settings import ModelSettings, Roles
 from cutline.core.stats.curve import ClassWeights
 from cutline.core.stats.intervals import Estimate
 
 BINS = 10
+PROFILED_ROWS = 100_000
 
 
 class StoredRule(Struct, frozen=True):
@@ -78,12 +81,22 @@ class Outline(Struct, frozen=True):
 
 
 class Scorer(Struct, frozen=True):
-    """What surrounds the stored estimator. `probe` holds its scores on fixed made-up rows."""
+    """A blend's `members`, or else the `encoder` of the stored estimator.
+
+    `probe` holds that estimator's scores on fixed made-up rows.
+    """
 
     features: tuple[Feature, ...]
-    encoder: Encoder
     to_fold_scale: Isotonic
-    probe: tuple[float, ...]
+    encoder: Encoder | None = None
+    probe: tuple[float, ...] = ()
+    members: tuple[Member, ...] = ()
+
+    def scores(self, frame: pd.DataFrame, estimator: object) -> Floats:
+        values = feature_values(frame, self.features)
+        if self.encoder:
+            return self.to_fold_scale(Pipeline(self.encoder, estimator).scores(values))
+        return self.to_fold_scale(mean_scores(self.members, values))
 
 
 class Manifest(Struct, frozen=True):
@@ -107,6 +120,7 @@ class Manifest(Struct, frozen=True):
     excluded: dict[str, str]
     predicted: str | None = None
     blank_is_negative: bool = False
+    scores_are_risks: bool = False
 
     @property
     def sign(self) -> int:

@@ -10,7 +10,7 @@ from cutline.core.audit.finding import Evidence, Finding, worst_first
 from cutline.core.dataset.outcome import class_counts, is_labelled
 from cutline.core.decision.costs import CostMatrix, amounts_of, cost_columns
 from cutline.core.deployment.change import WIDER, WIDER_FOR_BASE_RATE, differs, shift
-from cutline.core.deployment.manifest import Manifest
+from cutline.core.deployment.manifest import PROFILED_ROWS, Manifest
 from cutline.core.deployment.policy import ADDED, Policy, kept_name
 from cutline.core.errors import InputError
 from cutline.core.settings import Reading, by_column
@@ -184,11 +184,11 @@ def _capacity(manifest: Manifest, flag_rate: Estimate | None, rows: int) -> list
 def _drift(
     manifest: Manifest, typed: pd.DataFrame, found: pd.DataFrame, groups: Ints | None
 ) -> list[Finding]:
-    studied, profiles = manifest.expected.rows, manifest.feature_profiles
+    studied, profiles = min(manifest.expected.rows, PROFILED_ROWS), manifest.feature_profiles
     shifts = {
         feature.column: shift(
             profiles[feature.column],
-            feature.values(typed[feature.column]),
+            feature.values(typed),
             studied,
             groups,
             len(profiles),

@@ -15,8 +15,6 @@ from cutline.core.deployment import storage
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.errors import InputError
 from cutline.core.files import read_bytes, replacing
-from cutline.core.models.features import feature_values
-from cutline.core.models.pipeline import Pipeline
 from cutline.core.settings import Reading, by_column
 from cutline.core.stats.curve import shift_odds
 from cutline.core.stats.intervals import Estimate
@@ -79,6 +77,8 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         needs: dict[str, Kind] = (
             {f.column: f.kind for f in manifest.scorer.features} if manifest.scorer else {}
         )
+        for feature in manifest.scorer.features if manifest.scorer else ():
+            needs |= {feature.until: "date"} if feature.until else {}
         if manifest.predicted:
             needs[manifest.predicted] = "category"
         numbers = [manifest.roles.score] if manifest.roles.score else []
@@ -112,10 +112,7 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Score, risk, flag and priority of typed rows. No ready score means no flag."""
         manifest, rule = self.manifest, self.manifest.decision_rule()
         if scorer := manifest.scorer:
-            raw = Pipeline(scorer.encoder, self.estimator).scores(
-                feature_values(typed, scorer.features)
-            )
-            score = scorer.to_fold_scale(raw)
+            score = scorer.scores(typed, self.estimator)
         else:
             score = typed[str(manifest.roles.score)].to_numpy(dtype=float)
             if manifest.predicted:

@@ -1,15 +1,15 @@
 """With new costs or a new base rate: the threshold that would now be best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cutline.core.decision.costs import cost_columns, cost_matrix
-from cutline.core.decision.rule import CostCurve, choose_rule
+from cutline.core.decision.rule import CostCurve, break_even, choose_rule
 from cutline.core.decision.settings import AnyCosts
 from cutline.core.deployment.manifest import Manifest, Outline
 from cutline.core.errors import InputError
-from cutline.core.stats.curve import ConfusionCurve, class_weights
+from cutline.core.stats.curve import ConfusionCurve, class_weights, shift_odds
 from cutline.core.words import percent
 
 
@@ -50,10 +50,19 @@ def retune(
     rate = manifest.expected.base_rate.value if base_rate is None else base_rate
     confusion, limits = _per_case(manifest.outline, rate), manifest.limits
     limits.require_reachable(confusion, manifest.expected.rows)
-    curve = CostCurve.of(confusion, cost_matrix(costs or manifest.average_costs))
-    present = manifest.decision_rule()
-    best, old = (curve.point(rule, manifest.sign) for rule in (choose_rule(curve, limits), present))
-    threshold, cut = best.threshold, manifest.rule.cut
+    matrix = cost_matrix(costs or manifest.average_costs)
+    curve, present, steady = CostCurve.of(confusion, matrix), manifest.decision_rule(), None
+    if manifest.scores_are_risks and (costs or not cost_columns(manifest.question.costs)):
+        # The scores are risks at the study's own base rate, whatever it was told to assume.
+        assumed = manifest.expected.base_rate.value
+        own = float(shift_odds(np.array(assumed), manifest.class_weights[::-1]))
+        steady = break_even(
+            replace(confusion, class_weights=class_weights(own, rate)), matrix, limits
+        )
+    rule = steady or choose_rule(curve, limits)
+    best, old = (curve.point(each, manifest.sign) for each in (rule, present))
+    threshold = rule.thresholds[0] if steady and best.threshold else best.threshold
+    cut = manifest.rule.cut
     wording = manifest.question.wording
     now, before = (
         "flagging nobody" if each is None else f"{each:.4g}" for each in (threshold, cut)
@@ -63,6 +72,8 @@ def retune(
         summary += ", as it is now."
     elif limits.broken(confusion, confusion.index(present.thresholds[0])):
         summary += f". The present one, {before}, would break the policy's limits."
+    elif old.cost <= best.cost:
+        summary += f". On the study's curve, the present one, {before}, does as well."
     else:
         extra = wording.money(1000 * (old.cost - best.cost))
         summary += (

@@ -13,7 +13,7 @@ from cutline.core.arrays import Floats
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.errors import InputError
 from cutline.core.files import check_format, format_mark, unzipped, zipped
-from cutline.core.models.pipeline import scores_of
+from cutline.core.models.pipeline import mean_scores, scores_of
 
 VERSION = 2
 # skops trusts scikit-learn's estimators by itself. These are the other parts of our models.
@@ -65,6 +65,8 @@ def decode(content: bytes) -> tuple[Manifest, Any]:
         raise InputError(f"This policy is damaged: {error}.") from error
     if manifest.scorer is None:
         return manifest, None
+    if manifest.scorer.encoder is None:
+        return _with_sound_members(manifest), None
     columns = len(manifest.scorer.encoder.discrete)
     try:
         estimator = _estimator(members["model.skops"], columns)
@@ -75,6 +77,16 @@ def decode(content: bytes) -> tuple[Manifest, Any]:
     except Exception as error:  # Another version's classes can fail in any way.
         raise _must_rebuild(manifest) from error
     raise _must_rebuild(manifest)
+
+
+def _with_sound_members(manifest: Manifest) -> Manifest:
+    """A blend is plain numbers, so the worst that a broken one can do is fail to score."""
+    assert manifest.scorer
+    try:
+        mean_scores(manifest.scorer.members, np.zeros((1, len(manifest.scorer.features))))
+    except (ArithmeticError, IndexError, TypeError, ValueError) as error:
+        raise InputError("This policy holds a broken model. Export it again.") from error
+    return manifest
 
 
 def _must_rebuild(manifest: Manifest) -> InputError:

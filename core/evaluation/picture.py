@@ -1,5 +1,7 @@
 """What a sampler does to the rows, flattened to two dimensions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -41,5 +43,5 @@ def sampler_picture(validator: CrossValidator, strategy: str, sampling: Sampling
     return fates(
         real.points @ axes,
         real.labels,
-        Resampled(sample.points @ axes, sample.labels, sample.origin),
+        replace(sample, points=sample.points @ axes),
     )

@@ -13,26 +13,19 @@ from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.settings import DecisionSettings
 from cutline.core.errors import InputError, Remedy
 from cutline.core.evaluation import candidates
-from cutline.core.evaluation.comparison import Comparison, judge
+from cutline.core.evaluation.comparison import Comparison
 from cutline.core.models.cache import ScoreCache
 from cutline.core.models.cross_validation import Candidate, CrossValidator, FittedModel
 from cutline.core.models.features import Feature, FeatureMatrix, describe
 from cutline.core.models.shuffling import Shuffles
 from cutline.core.progress import Progress
 from cutline.core.settings import ModelSettings, Sampling
-from cutline.core.stats.areas import pr_area, roc_area
+from cutline.core.stats.areas import roc_area
 from cutline.core.stats.intervals import standard_error
 from cutline.core.tables.columns import numeric_column
 from cutline.core.words import counted
 
-AUTO = ("logistic", "boosting")
 MOST_SHUFFLED = 60
-
-
-def candidates_for(settings: ModelSettings) -> list[Candidate]:
-    """The models that these settings choose among, simplest first."""
-    names = AUTO if settings.model == "auto" else (settings.model,)
-    return [Candidate(name, settings.strategy) for name in names]
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,27 +108,17 @@ class ModelScores:
         return CrossValidator(matrix, self.folds, self.cache)
 
     def fit(self, settings: ModelSettings, progress: Progress) -> FittedModel:
-        """Of two candidates, the simpler stays unless the other is better beyond noise."""
-        tried = candidates_for(settings)
+        candidate = Candidate(settings.model, settings.strategy)
         used = {feature.column for feature in self.features}
         columns = sorted([name for name in self.strongest if name in used][:MOST_SHUFFLED])
         shuffles = Shuffles.of(columns, self.features, self.data.labels, self.folds)
         validator = replace(self.validator, shuffles=shuffles)
-        results = dict(validator.run(tried, settings.sampling, progress))
-        usable = [candidate for candidate in tried if results[candidate].available]
-        if not usable:
-            first = tried[0]
+        scores = dict(validator.run([candidate], settings.sampling, progress))[candidate]
+        if not scores.available:
             raise InputError(
-                f"'{first.name}' with '{first.strategy}' cannot be fitted. {results[first].note}"
+                f"'{candidate.name}' with '{candidate.strategy}' cannot be fitted. {scores.note}"
             )
-        chosen = usable[0]
-        if len(usable) > 1:
-            simple, flexible = (
-                pr_area(replace(self.rows, scores=results[each].scores).curve) for each in usable
-            )
-            if judge(flexible, simple, self.rows.groups, tried=1)[0] == "better":
-                chosen = usable[1]
-        return FittedModel(validator, self.features, chosen, settings.sampling, results[chosen])
+        return FittedModel(validator, self.features, candidate, settings.sampling, scores)
 
     def predictions(self, model: FittedModel) -> Predictions:
         trusted = model.candidate.gives_probabilities
@@ -150,11 +133,7 @@ class ModelScores:
         progress: Progress,
     ) -> Iterator[Comparison]:
         """Each model with each strategy, against the same model with none."""
-        named = [
-            self.fit(ModelSettings(), progress).candidate.name if model == "auto" else model
-            for model in models
-        ]
-        planned = candidates.plan(named, strategies)
+        planned = candidates.plan(models, strategies)
         skipped = {} if strategies else candidates.too_slow(self.validator, planned)
         return candidates.compare_models(
             self.validator, self.rows, planned, skipped, sampling, settings, progress

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Model:
-    """`effort` is about the seconds that one core takes to fit a million cells."""
+    """`effort` is about the seconds that one core takes to fit a million cells.
+
+    `estimator` is an import path, the user's own estimator, or None for the blend.
+    """
 
     title: str
     estimator: Any
@@ -19,19 +22,17 @@ class Model:
     effort: float = 1.0
     takes_strategies: bool = True
     releases_gil: bool = False
+    stops_early: bool = False
 
-    def build(self, seed: int, independent_rows: bool) -> Any:
-        """`estimator` is an import path, or the user's own estimator."""
+    def build(self, seed: int) -> Any:
         if not isinstance(self.estimator, str):
             return import_module("sklearn.base").clone(self.estimator)
         module, _, name = self.estimator.rpartition(".")
-        estimator = getattr(import_module(module), name)(random_state=seed, **self.options)
-        if not independent_rows and "early_stopping" in estimator.get_params():
-            estimator.set_params(early_stopping=False)  # Its inner split ignores groups and time.
-        return estimator
+        return getattr(import_module(module), name)(random_state=seed, **self.options)
 
 
 MODELS = {
+    "auto": Model("Automatic blend", None, effort=1.5, releases_gil=True),
     "logistic": Model(
         "Logistic regression",
         "sklearn.linear_model.LogisticRegression",
@@ -42,7 +43,9 @@ MODELS = {
     "forest": Model(
         "Random forest", "sklearn.ensemble.RandomForestClassifier", {"min_samples_leaf": 3}, 25
     ),
-    "boosting": Model("Gradient boosting", "sklearn.ensemble.HistGradientBoostingClassifier"),
+    "boosting": Model(
+        "Gradient boosting", "sklearn.ensemble.HistGradientBoostingClassifier", stops_early=True
+    ),
     "balanced_forest": Model(
         "Balanced forest",
         "imblearn.ensemble.BalancedRandomForestClassifier",

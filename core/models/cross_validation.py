@@ -13,15 +13,17 @@ from typing import Any
 
 import joblib
 import numpy as np
+from msgspec import msgpack
 
-from cutline.core.arrays import SEED, Floats
+from cutline.core.arrays import Floats
 from cutline.core.dataset.folds import Folds
 from cutline.core.errors import InputError
 from cutline.core.models import workers
+from cutline.core.models.blend import Blend
 from cutline.core.models.cache import ScoreCache
 from cutline.core.models.catalogue import MODELS, STRATEGIES, Model
 from cutline.core.models.features import Feature, FeatureMatrix
-from cutline.core.models.pipeline import Pipeline, TrainingSet, scores_of
+from cutline.core.models.pipeline import LEAST_COMMON, Member, Pipeline, TrainingSet, scores_of
 from cutline.core.models.resampling import Resampled
 from cutline.core.models.shuffling import Shuffles
 from cutline.core.progress import Progress, silent
@@ -57,6 +59,10 @@ class Candidate:
         return f"{self.model.title}, {STRATEGIES[self.strategy].title}"
 
     @property
+    def is_plain_blend(self) -> bool:
+        return self.strategy == "none" and self.model.estimator is None
+
+    @property
     def gives_probabilities(self) -> bool:
         return self.strategy == "none" and self.model.takes_strategies
 
@@ -65,7 +71,8 @@ class Candidate:
 class OutOfFold:
     """Scores for the tested rows, or none and the reason in `note`. Row counts are per fold.
 
-    `shuffled` has the scores of the validator's `shuffles`, if it has any.
+    `shuffled` has the scores of the validator's `shuffles`, if it has any, and `members` each
+    fold's model, if that is a blend.
     """
 
     scores: Floats
@@ -74,6 +81,7 @@ class OutOfFold:
     seconds: float = 0.0
     note: str = ""
     shuffled: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    members: tuple[Member, ...] = ()
 
     @classmethod
     def failed(cls, note: str) -> "OutOfFold":
@@ -105,9 +113,16 @@ class CrossValidator:
         cells = (
             self.matrix.values.size + 4 * len(self.matrix.labels) * self.matrix.categorical.sum()
         )
+        thinned = min(1.0, (6 * self.matrix.labels.sum() + LEAST_COMMON) / len(self.matrix.labels))
         fitting = sum(
             candidate.model.effort
-            * (0.12 + cells / 1e6 * (1.6 if STRATEGIES[candidate.strategy].grows else 0.8))
+            * (
+                0.12
+                + cells
+                / 1e6
+                * (thinned if candidate.is_plain_blend else 1)
+                * (1.6 if STRATEGIES[candidate.strategy].grows else 0.8)
+            )
             for candidate in candidates
         )
         return float(
@@ -173,6 +188,7 @@ class CrossValidator:
             rows_removed=round(fmean(part.rows_removed for part in ordered)),
             seconds=sum(part.seconds for part in ordered),
             note=min((part.note for part in ordered if part.note), default=""),
+            members=tuple(member for part in ordered for member in part.members),
         )
         if self.shuffles is None:
             return joined
@@ -193,12 +209,15 @@ class CrossValidator:
         if entry is None or set(entry) != {part.name for part in fields(OutOfFold)}:
             return None
         stored: dict[str, Any] = {name: x if x.ndim else x.item() for name, x in entry.items()}
+        stored["members"] = msgpack.decode(entry["members"].tobytes(), type=tuple[Member, ...])
         return OutOfFold(**stored)
 
     def _stored(self, candidate: Candidate, sampling: Sampling, fit: OutOfFold) -> OutOfFold:
         """The user's own estimator is never cached: its code can change under the same name."""
         if self.cache and not candidate.own and not fit.note.startswith(_CRASHED):
-            arrays = {name: np.asarray(value) for name, value in asdict(fit).items()}
+            members = np.frombuffer(msgpack.encode(fit.members), dtype=np.uint8)
+            arrays = {name: np.asarray(x) for name, x in asdict(replace(fit, members=())).items()}
+            arrays["members"] = members
             self.cache.put(self._key(candidate, sampling), arrays)
             if self.shuffles:  # A comparison needs no shuffles, and should find these scores too.
                 self.cache.put(replace(self, shuffles=None)._key(candidate, sampling), arrays)
@@ -223,8 +242,9 @@ def can_share_a_process(candidates: Sequence[Candidate]) -> bool:
     """If so, their libraries are loaded here, since threads that import at once can deadlock."""
     if not all(candidate.model.releases_gil for candidate in candidates):
         return False
-    for candidate in candidates:
-        candidate.model.build(SEED, independent_rows=True)
+    import_module("sklearn.linear_model")
+    if any(candidate.model.estimator is None for candidate in candidates):
+        import_module("sklearn.ensemble")
     if any(candidate.strategy not in ("none", "class_weight") for candidate in candidates):
         import_module("imblearn")
         import_module("cutline.core.models.neighbours")
@@ -234,9 +254,9 @@ def can_share_a_process(candidates: Sequence[Candidate]) -> bool:
 def _batches(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     """Jobs that share a fold's encoding and SMOTE draw. The incumbent's batch runs first."""
 
-    def order(candidate: Candidate) -> tuple[bool, bool]:
+    def order(candidate: Candidate) -> tuple[bool, bool, bool]:
         strategy = STRATEGIES[candidate.strategy]
-        return candidate.strategy != "none", strategy.search != "all"
+        return candidate.strategy != "none", strategy.search != "all", candidate.is_plain_blend
 
     return [list(batch) for _, batch in groupby(sorted(candidates, key=order), key=order)]
 
@@ -249,16 +269,16 @@ def _fit_fold(
     sampling: Sampling,
     shuffles: Shuffles | None,
 ) -> tuple[int, dict[Candidate, OutOfFold]]:
-    training = TrainingSet.for_fold(matrix, folds, fold, sampling)
+    training = TrainingSet.of(
+        matrix, folds, folds.train[fold], sampling, thin=candidates[0].is_plain_blend
+    )
     held_out = training.encoder.transform(matrix.take(folds.test[fold]).values)
     fits = {}
     for strategy in dict.fromkeys(candidate.strategy for candidate in candidates):
-        sample: Resampled | None = None
         for candidate in (candidate for candidate in candidates if candidate.strategy == strategy):
             started = time.perf_counter()
             try:
-                sample = sample or training.sample(strategy)
-                pipeline = training.fit(candidate.model, sample)
+                pipeline, sample = training.fit(candidate.model, strategy)
                 fit = _scored(pipeline, sample, held_out)
                 fit = replace(fit, seconds=time.perf_counter() - started)
                 if shuffles:
@@ -280,5 +300,7 @@ def _scored(pipeline: Pipeline, sample: Resampled, held_out: Floats) -> OutOfFol
     if not np.isfinite(scores).all():
         raise InputError("The model gave scores that are not numbers.")
     kept = np.count_nonzero(np.bincount(sample.origin + 1)[1:])
-    added, removed = len(sample.labels) - kept, pipeline.encoder.fitted_rows - kept
-    return OutOfFold(scores, int(added), int(removed), note=sample.note)
+    added, removed = len(sample.labels) - kept, sample.drawn_from - kept
+    is_blend = isinstance(pipeline.estimator, Blend)
+    members = (Member(pipeline.encoder, pipeline.estimator),) if is_blend else ()
+    return OutOfFold(scores, int(added), int(removed), note=sample.note, members=members)

@@ -13,14 +13,21 @@ from propcache import cached_property
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.tables.columns import Column, Kind, as_numbers, keys_of, kind_of, plain_code
 
+LIFELONG_DAYS = 20 * 365
+
 
 class Feature(Struct, frozen=True, dict=True):
-    """One input of the model. A category's code is its place in `levels`; a blank is a level."""
+    """One input of the model. A category's code is its place in `levels`; a blank is a level.
+
+    A date's "age" is its days before the date `until`. Its "value" is held within `bounds`.
+    """
 
     column: str
     kind: Kind
-    part: Literal["value", "hour"] = "value"
+    part: Literal["value", "hour", "weekday", "age"] = "value"
     levels: tuple[str, ...] = ()
+    until: str | None = None
+    bounds: tuple[float, float] | None = None
 
     @cached_property
     def _index(self) -> "pd.Index[str]":
@@ -30,10 +37,22 @@ class Feature(Struct, frozen=True, dict=True):
     def _plain_codes(self) -> dict[str, int]:
         return {plain_code(level): code for code, level in enumerate(self.levels)}
 
-    def values(self, column: Column) -> Floats:
+    def values(self, frame: pd.DataFrame) -> Floats:
+        column = frame[self.column]
+        if self.kind == "category":
+            return self._codes(column)
+        values = as_numbers(column)
+        match self.part:
+            case "hour":
+                return values % 1 * 24
+            case "weekday":  # 1970 began on a Thursday.
+                return np.nan_to_num((values // 1 + 3) % 7, nan=7)
+            case "age":
+                return as_numbers(frame[str(self.until)]) - values
+        return values.clip(*self.bounds) if self.bounds else values
+
+    def _codes(self, column: Column) -> Floats:
         """A level that was never seen gets the code after the last."""
-        if self.kind != "category":
-            return as_numbers(column) % 1 * 24 if self.part == "hour" else as_numbers(column)
         codes = self._index.get_indexer(keys := _keys(column))
         if (unknown := codes < 0).any():
             others, unseen = self._plain_codes, len(self.levels)
@@ -50,15 +69,46 @@ def describe(
     frame: pd.DataFrame, names: Iterable[str], time: str | None = None
 ) -> tuple[Feature, ...]:
     """Sorted by name, so that the order of a file's columns cannot change a result."""
-    features = []
-    for name in sorted(names, key=str.casefold):
+    names = sorted(names, key=str.casefold)
+    now, features = _time_of_the_row(frame, names, time), list[Feature]()
+    for name in names:
         column, kind = frame[name], kind_of(frame[name])
-        levels = tuple(_keys(column).unique().sort_values()) if kind == "category" else ()
-        if name != time:  # The future lies beyond every date that the model has seen.
+        if kind == "date":
+            features += _lasting_parts(column, now, orders_rows=name == time)
+        elif name != time:
+            levels = tuple(_keys(column).unique().sort_values()) if kind == "category" else ()
             features.append(Feature(name, kind, levels=levels))
-        if has_clock(column):
-            features.append(Feature(name, kind, "hour"))
     return tuple(features)
+
+
+def _time_of_the_row(frame: pd.DataFrame, names: list[str], time: str | None) -> str | None:
+    """The time column, or else the latest of the dates that nearly every row has."""
+    if time and kind_of(frame[time]) == "date":
+        return time
+    dates = [n for n in names if kind_of(frame[n]) == "date" and frame[n].isna().mean() <= 0.05]
+    means = {name: np.nanmean(as_numbers(frame[name])) for name in dates}
+    return max(dates, key=means.__getitem__, default=None)
+
+
+def _lasting_parts(column: Column, now: str | None, *, orders_rows: bool) -> list[Feature]:
+    """New cases lie beyond every date that the model has seen, so it learns only what recurs."""
+    name, days = str(column.name), as_numbers(column)
+    low, high = float(np.nanmin(days)), float(np.nanmax(days))
+    parts = []
+    if now and now != name:
+        parts.append(Feature(name, "date", "age", until=now))
+    elif high - low > LIFELONG_DAYS and not orders_rows:  # A birthday: a year moves it little.
+        parts.append(Feature(name, "date", bounds=(low, high)))
+    if has_weekday(column):
+        parts.append(Feature(name, "date", "weekday"))
+    if has_clock(column):
+        parts.append(Feature(name, "date", "hour"))
+    return parts
+
+
+def has_weekday(column: Column) -> bool:
+    """Whether it names days, and not only months or a few set dates."""
+    return kind_of(column) == "date" and column.head(20_000).dt.day.nunique() >= 14
 
 
 def has_clock(column: Column) -> bool:
@@ -68,7 +118,7 @@ def has_clock(column: Column) -> bool:
 def feature_values(frame: pd.DataFrame, features: tuple[Feature, ...]) -> Floats:
     values = np.empty((len(frame), len(features)), order="F")
     for place, feature in enumerate(features):
-        values[:, place] = feature.values(frame[feature.column])
+        values[:, place] = feature.values(frame)
     return values
 
 
@@ -84,7 +134,9 @@ class FeatureMatrix:
     def of(
         cls, frame: pd.DataFrame, features: tuple[Feature, ...], labels: Bools
     ) -> "FeatureMatrix":
-        categorical = np.array([feature.kind == "category" for feature in features], dtype=bool)
+        categorical = np.array(
+            [each.kind == "category" or each.part == "weekday" for each in features], dtype=bool
+        )
         return cls(feature_values(frame, features), categorical, labels)
 
     def take(self, rows: Bools | Ints) -> "FeatureMatrix":

@@ -1,12 +1,13 @@
 """Resample one fold's training rows, doing the work that strategies share only once."""
 
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from propcache import cached_property
 
-from cutline.core.arrays import SEED, Bools, Floats, Ints
+from cutline.core.arrays import SEED, Bools, Floats, Ints, spread
 from cutline.core.errors import InputError
 from cutline.core.settings import Sampling
 from cutline.core.words import counted
@@ -17,23 +18,34 @@ EDITING_NEIGHBOURS = 3
 
 @dataclass(frozen=True, eq=False)
 class Resampled:
-    """Rows for a model. `origin` is each one's training row, or -1 if it was made up."""
+    """Rows for a model. `origin` is each one's training row, or -1 if it was made up.
+
+    `drawn_from` counts those training rows.
+    """
 
     points: Floats
     labels: Bools
     origin: Ints
+    drawn_from: int
     weights: Floats | None = None
     note: str = ""
 
     def take(self, rows: Bools | Ints) -> "Resampled":
-        return Resampled(self.points[rows], self.labels[rows], self.origin[rows], note=self.note)
+        numbers = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return replace(
+            self,
+            points=self.points[numbers],
+            labels=self.labels[numbers],
+            origin=self.origin[numbers],
+            weights=None if self.weights is None else self.weights[numbers],
+        )
 
 
 class Resampler:
     """The samplers of imbalanced-learn over one set of encoded rows."""
 
     def __init__(self, points: Floats, labels: Bools, discrete: Bools, sampling: Sampling) -> None:
-        self.untouched = Resampled(points, labels, np.arange(len(labels)))
+        self.untouched = Resampled(points, labels, np.arange(len(labels)), len(labels))
         self._discrete, self._sampling = discrete, sampling
         self._rare = labels if 2 * labels.sum() <= len(labels) else ~labels
 
@@ -75,23 +87,39 @@ class Resampler:
     def tomek(self) -> Resampled:
         from cutline.core.models.neighbours import tomek_links
 
-        _, common = tomek_links(self.untouched.points, self._rare)
+        if self._has_ties:
+            common = np.delete(self.untouched.origin, _kept(self.untouched, "TomekLinks", "auto"))
+        else:
+            _, common = tomek_links(self.untouched.points, self._rare)
         kept = self.untouched.take(np.delete(self.untouched.origin, common))
         return kept if len(common) else replace(kept, note="Removed no rows: there are no links.")
 
     def smote_tomek(self) -> Resampled:
         from cutline.core.models.neighbours import tomek_links
 
+        if self._has_ties:
+            return self.smote.take(_kept(self.smote, "TomekLinks", "all"))
         linked = np.concatenate(tomek_links(self.smote.points, self.smote.labels))
         return self.smote.take(np.delete(np.arange(len(self.smote.labels)), linked))
 
     def smote_enn(self) -> Resampled:
         from cutline.core.models.neighbours import among_friends
 
+        if self._has_ties:
+            return self.smote.take(_kept(self.smote, "EditedNearestNeighbours", "all"))
         kept = self.smote.take(
             among_friends(self.smote.points, self.smote.labels, EDITING_NEIGHBOURS)
         )
         return kept.take(np.argsort(kept.labels, kind="stable"))  # imbalanced-learn's row order
+
+    @cached_property
+    def _has_ties(self) -> bool:
+        """Whether many rows are equally near. Which of them counts is then the library's to say."""
+        points = self.untouched.points
+        sample = points[spread(len(points), 20_000)]
+        if any(len(np.unique(column)) > 0.2 * len(sample) for column in sample.T):
+            return False
+        return bool(self._discrete.all() or len(np.unique(sample, axis=0)) < 0.99 * len(sample))
 
     def _options(self) -> dict[str, Any]:
         ratio = self._sampling.ratio
@@ -130,9 +158,14 @@ class Resampler:
             f"Used {counted(neighbours, 'neighbour')}: a training fold has only {rare} rare rows."
         )
         note = fewer if neighbours < self._sampling.neighbours else ""
-        return Resampled(
-            points, labels.astype(bool), np.append(real.origin, np.full(made, -1)), note=note
-        )
+        origin = np.append(real.origin, np.full(made, -1))
+        return replace(real, points=points, labels=labels.astype(bool), origin=origin, note=note)
+
+
+def _kept(rows: Resampled, cleaner: str, classes: str) -> Ints:
+    sampler = getattr(import_module("imblearn.under_sampling"), cleaner)(sampling_strategy=classes)
+    sampler.fit_resample(rows.points, rows.labels.view(np.int8))
+    return np.asarray(sampler.sample_indices_)
 
 
 def _snapped(values: Floats, real: Floats) -> Floats:

@@ -13,6 +13,7 @@ import xxhash
 from msgspec import structs
 from propcache import cached_property
 
+from cutline.core.arrays import SEED
 from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
 from cutline.core.settings import Reading
@@ -65,6 +66,12 @@ class Table:
     def column(self, name: str) -> str:
         """The table's own spelling of a column name."""
         return find_column(self.frame.columns, name)
+
+    def sample(self, rows: int) -> "Table":
+        """So many rows, drawn at random and kept in their order."""
+        chosen = np.sort(np.random.default_rng(SEED).choice(len(self.frame), rows, replace=False))
+        written = {name: cells.take(chosen) for name, cells in self.written.items()}
+        return replace(self, frame=self.frame.iloc[chosen].reset_index(drop=True), written=written)
 
     def retyped(self, kinds: Mapping[str, Kind], missing: Mapping[str, tuple[str, ...]]) -> "Table":
         """The table with these columns read again: as another kind, or with more blanks."""

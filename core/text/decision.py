@@ -39,6 +39,12 @@ def rule(decision: Decision) -> str:
         return f"{wording.action} all {wording.cases}"
     side = "more" if decision.predictions.sign > 0 else "less"
     count = point.flagged * wording.scale(decision.rows)
+    if decision.rule.kind == "expected_loss":
+        return (
+            f"{wording.action} the {count:,.0f} {wording.cases} "
+            f"({percent(point.flagged / decision.rows)}) whose risk, times what is at stake, makes "
+            "it most worthwhile"
+        )
     if round(count) == 1:
         return f"{wording.action} the one that scores {figure(decision.shown_threshold)} or {side}"
     return (
@@ -151,6 +157,14 @@ def evidence(decision: Decision) -> list[tuple[str, str, str]]:
     ]
 
 
+def one_threshold(decision: Decision) -> str:
+    """Beside a recommendation to flag by expected loss."""
+    return (
+        f"With one threshold for all, the best is to {rule(decision)}, for a saving of "
+        f"{money(decision, decision.saving.value)}."
+    )
+
+
 def basis(decision: Decision) -> str:
     if decision.fixed:
         return "Counted on all rows at your threshold. Ranges are 95% intervals."
@@ -178,6 +192,8 @@ def alternatives(decision: Decision, points: Container[int] | None = None) -> li
         options.append(("The usual threshold of 0.5", half.cost, curve.index(0.5)))
     if decision.fixed:
         options.append(("Your threshold", decision.honest_cost.value, here))
+    elif decision.breaks_even:
+        options.append(("This threshold", decision.honest_cost.value, here))
     else:
         hindsight = "This threshold, on the rows that chose it (optimistic)"
         options.append((hindsight, decision.at_threshold.cost, here))

@@ -14,6 +14,12 @@ from cutline.core.text.decision import money, money_range
 
 def remarks(decision: Decision, by_loss: ExpectedLoss | None) -> list[str]:
     lines = [as_good(decision)]
+    if decision.breaks_even:
+        lines.insert(
+            0,
+            "The scores are risks, so the line is where acting breaks even. The curve may dip "
+            "lower elsewhere, but on new cases such dips are mostly luck.",
+        )
     if decision.limits.binding:
         lines.append(price(decision))
     if steady := steady_ratios(decision):

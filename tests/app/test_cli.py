@@ -188,12 +188,14 @@ def test_every_command_works_end_to_end(run, file, tmp_path, form):
     study, rule = Study(file, target="y"), Policy.load(policy)
     decision = study.decide(ActionCosts("amount", 40, 0.8), Constraints(150))
     flagged = rule.predict(table()).sum()
+    best = study.recommended(decision)
+    assert best.rule.kind == "expected_loss"
     expected = [
-        decision.summary,
+        best.summary,
         study.compare(strategies=["smote"]).summary,
         Study(file, target="y", score="x0").compare(scores=["x2"]).summary,
         study.audit()[0].message if form else verdict(study.audit())[1],
-        decision.summary,
+        best.summary,
         study.decide(Costs(10, 1)).summary,
         f"'flagged': {flagged}," if form else f"Flagged {flagged} of 600 rows",
         retune(rule.manifest, base_rate=0.3).summary,

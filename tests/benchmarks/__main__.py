@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 
 BENCHMARKS = {
-    "rivals": ["optimum", "compare", "compare_shapes", "apply", "dragging"],
+    "rivals": ["money", "deciding", "optimum", "compare", "compare_shapes", "apply", "dragging"],
     "everywhere": ["commands", "python", "pages", "lessons", "setting_up", "growth", "visitors"],
-    "simulations": ["honest_cost", "verdicts", "audit", "policies"],
+    "simulations": ["honest_cost", "honest_pipeline", "verdicts", "audit", "policies"],
 }
 
 if __name__ == "__main__":

@@ -101,9 +101,11 @@ def pages():
             start = time.perf_counter()
             with serving(*arguments, stderr=subprocess.DEVNULL) as server:
                 page.goto(server.url)
-                page.locator(".chart .cost").wait_for(timeout=900_000)
-                columns[title] = {"first result": f"{time.perf_counter() - start:.1f}"}
-                page.get_by_text("still running").wait_for(state="detached", timeout=900_000)
+                columns[title] = {}
+                for stage, selector in (("first result", "h3"), ("full result", ".chart .cost")):
+                    page.locator(selector).first.wait_for(timeout=900_000)
+                    columns[title][stage] = f"{time.perf_counter() - start:.1f}"
+                page.get_by_text("has not run yet").wait_for(state="detached", timeout=900_000)
                 cold, warm = (
                     {name: _switch(page, name) for name in (*PAGES[1:], PAGES[0])} for _ in range(2)
                 )

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cutline.core import Costs, Curve
+from cutline.core import Costs, Curve, Study
 from support import CUTLINE, SHARED, chromium, free_port, running, scored, serving, settle
 
 PANDAS_APPLY = """
@@ -62,18 +62,51 @@ def optimum():
     )
     flags = scores >= metric.optimal_threshold(labels, scores, miss=30, alarm=1)
     theirs = seconds(lambda: metric.optimal_threshold(labels, scores, miss=30, alarm=1), 15)
+    study = Study.from_scores(labels, scores)
     first, later = (
-        seconds(lambda: Curve.of(labels, scores).best(Costs(30, 1)), 15),
-        seconds(lambda: curve.best(Costs(47, 1)), 15),
+        seconds(lambda m=m: study.decide(Costs(m, 1)), n) for m, n in ((30, 1), (47, 15))
     )
+    bare = seconds(lambda: Curve.of(labels, scores).best(Costs(30, 1)), 15)
     print(
         f"Cost: empulse {30 * (y & ~flags).sum() + (~y & flags).sum()}, Cutline "
         f"{curve.best(Costs(30, 1)).cost:.0f}"
     )
     print(
-        f"empulse {1e3 * theirs:.0f} ms; first {1e3 * first:.0f} ms ({theirs / first:.1f}x); "
-        f"later {1e3 * later:.2f} ms ({theirs / later:.0f}x)"
+        f"empulse {1e3 * theirs:.0f} ms; Curve.best {1e3 * bare:.0f} ms ({theirs / bare:.1f}x); "
+        f"Study.decide, with intervals, {1e3 * first:.0f} ms and then {1e3 * later:.0f} ms"
     )
+
+
+def money():
+    script = [
+        sys.executable,
+        SHARED / "bench/money.py",
+        "--rival",
+        "boosting",
+        "--rival",
+        "logistic",
+    ]
+    for options in ([], ["--rows", "500"], ["--rows", "8000", "--draws", "2"]):
+        print(*options, timed(*script, *options).output.decode(), sep="\n")
+
+
+def deciding():
+    baseline, path = [sys.executable, SHARED / "bench/threshold_baseline.py"], FOLDER / "rows.csv"
+    costs = ["--cost-fn", "50", "--cost-fp", "1"]
+    for rows in (100_000, 10**6):
+        timed(*baseline, "make", path, "--rows", rows, "--seed", 2)
+        fresh_home()
+        theirs, ours = (
+            timed(*baseline, "decide", path),
+            timed(CUTLINE, "decide", path, *costs, "--json"),
+        )
+        export = timed(CUTLINE, "export", path, *costs, "--out", FOLDER / "policy")
+        print(
+            f"{rows:,} rows: scikit-learn {theirs.seconds:.1f} s, Cutline {ours.seconds:.1f} s "
+            f"({theirs.seconds / ours.seconds:.1f}x), {ours.gigabytes:.2f} GB; cost "
+            f"{json.loads(theirs.output)['cost']:,.0f} with hindsight against an honest "
+            f"{json.loads(ours.output)['honest_cost']['value']:,.0f}; export {export.seconds:.1f} s"
+        )
 
 
 def _beside_the_notebook(title, path, model, strategies=()):
@@ -118,6 +151,7 @@ def apply():
     frame = pd.read_csv(past)
     for name, model in (
         ("boosting", HistGradientBoostingClassifier(random_state=42)),
+        ("auto", HistGradientBoostingClassifier(random_state=42)),
         ("logistic", LogisticRegression()),
     ):
         joblib.dump(

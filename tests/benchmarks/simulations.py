@@ -87,6 +87,27 @@ def honest_cost(count=1000):
     )
 
 
+def pipeline_run(seed, rows, is_noise=False):
+    """The default model is fitted afresh, and its policy is then charged on 30,000 new rows."""
+    random = np.random.default_rng([seed, rows])
+    known, unseen = table(random, rows), table(random, 30_000)
+    known["y"] = random.permutation(known.y) if is_noise else known.y
+    study = Study(known, target="y")
+    decision = study.decide(Costs(15.0, 1.0))
+    flags, cost = study.policy(decision).predict(unseen), decision.honest_cost
+    true = rows * np.mean(15 * (unseen.y > flags) + (unseen.y < flags))
+    return true, cost.value, cost.low <= true <= cost.high, decision.pays
+
+
+def honest_pipeline(count=200):
+    for rows in (600, 2000):
+        true, honest, covered, _ = np.mean(runs(pipeline_run, count, rows), axis=0)
+        print(f"{rows:,} rows: bias {honest / true - 1:+.1%}, coverage {covered:.1%}")
+    print(
+        f"Noise, said to pay: {np.mean(runs(pipeline_run, count // 2, 1000, True), axis=0)[3]:.1%}"
+    )
+
+
 def verdict_run(seed, helps):
     """A linear truth leaves resampling nothing to add. Where a far cloud of negatives drags
     the unweighted fit away, weighting truly helps, by about 0.1 of PR-AUC."""

@@ -85,7 +85,8 @@ def test_drift_gives_a_time_split_and_dates_are_never_categories():
     )
     assert (drifting.data.time, steady.data.time) == ("day", None)
     assert [f.kind for f in steady.scoring.features if f.column == "day"] == ["date"]
-    assert "day" not in drifting.data.features
+    for study in (drifting, steady):
+        assert [f.part for f in study.scoring.features if f.column == "day"] == ["weekday"]
 
 
 def test_repeats_without_an_id_share_a_fold():
@@ -168,8 +169,8 @@ def test_shuffled_labels_expose_a_pipeline_that_sees_every_row(monkeypatch):
     assert severity() == "clear"
     monkeypatch.setattr(
         TrainingSet,
-        "for_fold",
-        lambda matrix, folds, fold, sampling: TrainingSet(matrix, folds, sampling),
+        "of",
+        lambda matrix, folds, rows, sampling, thin: TrainingSet(matrix, folds, sampling),
     )
     assert severity() == "suspect"
 

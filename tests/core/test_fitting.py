@@ -195,14 +195,6 @@ def test_public_files_score_as_published(name, options, roc_auc, pr_auc):
     assert (result.roc_auc, result.pr_auc) == pytest.approx((roc_auc, pr_auc), abs=0.015)
 
 
-def test_auto_takes_boosting_only_when_it_is_clearly_better():
-    bent = table(rows=1500).assign(y=lambda f: f.x0 * f.x1 > 0.8)
-    assert [Study(frame, target="y").model.candidate.name for frame in (table(), bent)] == [
-        "logistic",
-        "boosting",
-    ]
-
-
 def test_a_repeat_fits_nothing_and_one_more_strategy_fits_only_that(fits):
     first = Study(table(), target="y").compare(strategies=["smote"])
     again = Study(table(), target="y").compare(strategies=["smote"], costs=Costs(9, 1))

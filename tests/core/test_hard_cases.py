@@ -43,7 +43,7 @@ def test_made_up_rows_hold_real_categories(strategy, numbers):
         band=lambda f: pd.cut(f.x0, 6).astype(str),
     )
     study = Study(frame[["kind", "town", "band", "y", *numbers]], target="y", split="stratified")
-    trainer = TrainingSet.for_fold(study.scoring.validator.matrix, study.setup.folds, 0, Sampling())
+    trainer = TrainingSet(study.scoring.validator.matrix, study.setup.folds, Sampling())
     real, sample = trainer.sample("none"), trainer.sample(strategy)
     made = sample.points[sample.origin < 0]
     assert len(made) > 50

@@ -234,7 +234,7 @@ def test_machines_in_a_log_are_entities_under_any_name():
         ("diag_1", [250.01, 428, 486], "category"),
         ("store_id", range(1, 41), "category"),
         ("c", np.random.default_rng(0).integers(10_000, 99_999, 15), "category"),
-        ("opened", [20190315, 20200101, 20211231], "date"),
+        ("opened", [*range(20190301, 20190329), 20211231], "date"),
         ("number_diagnoses", range(1, 9), "number"),
         ("yearID", range(1950, 2005), "number"),
         ("CaptureTime", [f"{h}:{m}0" for h in range(24) for m in range(6)], "category"),

@@ -25,7 +25,7 @@ def test_a_version_1_study():
     assert Study.of(study.table, choices.roles, choices.recipe).decide(
         choices.question
     ).threshold == pytest.approx(Policy.load(STORED / "version1.policy").manifest.rule.cut)
-    assert choices.rule == "threshold"
+    assert choices.rule is None
     assert SavedStudy.load(study.to_bytes()).choices == choices
     assert [each.question for each in choices.scenarios] == [choices.question]
 
@@ -38,6 +38,7 @@ def test_a_version_1_study_keeps_the_outcome_and_the_rows_that_were_guessed_for_
     study = SavedStudy.load(zipped(members))
     data = Study.of(study.table, study.choices.roles).data
     assert (data.target, data.rows) == ("b", 600)
+    assert "come from a blend" in study.table.notes[-1]
 
 
 def test_a_version_1_policy():
@@ -46,7 +47,7 @@ def test_a_version_1_policy():
     pd.testing.assert_frame_equal(now, then, check_dtype=False, rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", [*MODELS, "expected_loss", "ready_scores"])
+@pytest.mark.parametrize("name", [*list(MODELS)[1:], "expected_loss", "ready_scores"])
 def test_released_policies_score_as_they_did(name):
     folder = SHARED / "stored"
     if not folder.exists():
