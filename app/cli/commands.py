@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cutline.app.cli import arguments
+from cutline.app.cli.documents import data_document, decision_document
 from cutline.app.cli.outputs import destination, table_destination
 from cutline.app.cli.terminal import print_json, progress_bar, say, table
 from cutline.core.audit.finding import Finding
@@ -32,25 +33,6 @@ def _studying(given: Namespace) -> Iterator[tuple[Study, Progress]]:
     roles, model = arguments.roles_of(given), arguments.model_settings_of(given)
     with progress_bar() as progress, on_dask(given.dask) if given.dask else nullcontext():
         yield Study.of(read_table(given.file, arguments.reading_of(given)), roles, model), progress
-
-
-def _data(study: Study) -> dict[str, Any]:
-    data = study.data
-    return {
-        "rows": data.rows,
-        "scored_rows": len(study.scoring.rows.labels),
-        "positives": data.positives,
-        "target": data.target,
-        "positive_label": data.positive_label,
-        "group": data.group,
-        "time": data.time,
-        "split": study.setup.folds.kind,
-        "score": data.score,
-        "types": data.types,
-        "features": data.features if study.has_model else [],
-        "excluded": data.excluded if study.has_model else {},
-        "notes": study.notes,
-    }
 
 
 def _say_data(study: Study) -> None:
@@ -109,7 +91,7 @@ def decide(given: Namespace) -> None:
     if given.json:
         records = {name: frame.to_dict("records") for name, frame in tables.items()}
         return print_json(
-            _decision(study, decision)
+            decision_document(study, decision)
             | {"audit": dict(zip(("severity", "message"), audited, strict=True))}
             | records
         )
@@ -131,47 +113,6 @@ def decide(given: Namespace) -> None:
     return None
 
 
-def _decision(study: Study, decision: Decision) -> dict[str, Any]:
-    metrics, rule = study.metrics(decision), study.offered_expected_loss(decision)
-    sign, thresholds = decision.predictions.sign, decision.predictions.curve.thresholds
-    risk_of = study.calibration_for(decision).risk_of
-    return {
-        "data": _data(study),
-        "model": study.model.candidate.name if study.model else None,
-        "summary": decision.summary,
-        "rests_on": [driver.column for driver in study.rests_on(decision)],
-        "caveats": sentences.caveats(decision),
-        "threshold": decision.threshold,
-        "threshold_as_risk": risk_of(thresholds[[decision.index]])[0] if decision.index else None,
-        "as_good_within_noise": [
-            sign * thresholds[index] if index else None for index in what_if.near_best(decision)
-        ],
-        "at_threshold": decision.at_threshold,
-        "at_half": decision.at_half,
-        "basis": "fixed threshold" if decision.fixed else "held out",
-        "honest_cost": decision.honest_cost,
-        "saving": decision.saving,
-        "saving_over_chance": decision.saving_over_chance,
-        "pays": decision.pays,
-        "performance": decision.performance,
-        "baseline": decision.baseline,
-        "baselines": decision.baselines,
-        "price_of_limits": what_if.price_of_limits(decision) if decision.limits.binding else None,
-        "steady_cost_ratios": what_if.steady_ratios(decision),
-        "recommended_rule": study.recommended(decision).rule.kind,
-        "expected_loss": rule
-        and {
-            "summary": rule.decision.summary,
-            "honest_cost": rule.decision.honest_cost,
-            "saving": rule.decision.saving,
-            "gain": rule.gain,
-        },
-        "metrics": {"brier": None}
-        | {name: metric.estimate.value for name, metric in metrics.items()},
-        "metric_details": metrics,
-    }
-
-
 def compare(given: Namespace) -> None:
     settings = arguments.optional_settings(given)
     with _studying(given) as (study, progress):
@@ -184,7 +125,11 @@ def compare(given: Namespace) -> None:
         )
     if given.json:
         return print_json(
-            {"data": _data(study), "summary": comparison.summary, "results": comparison.results}
+            {
+                "data": data_document(study),
+                "summary": comparison.summary,
+                "results": comparison.results,
+            }
         )
     _say_data(study)
     say(comparison.summary, bold=True)
@@ -220,7 +165,7 @@ def audit(given: Namespace) -> None:
     if given.json:
         return print_json(
             {
-                "data": _data(study),
+                "data": data_document(study),
                 "summary": study.verdict(decision)[1],
                 "rests_on": [driver.column for driver in study.rests_on(decision)],
                 "findings": findings,

@@ -1,6 +1,7 @@
 """What the pages say and offer, without a browser."""
 
 import re
+import threading
 
 import msgspec
 import pytest
@@ -13,7 +14,7 @@ from cutline.core.decision.settings import DecisionSettings
 from cutline.core.saved import Choices
 from cutline.core.settings import ModelSettings, Roles
 from cutline.core.tables.table import read_table
-from support import case, page_script, public, table
+from support import case, eventually, page_script, public, table
 
 SETTINGS = DecisionSettings(Costs(10.0, 1.0))
 
@@ -86,6 +87,21 @@ def test_data_shows_how_each_column_was_read(open_page):
     captions = [plain(each.value) for each in page.caption]
     assert any(text.endswith("decimal comma · in kg") for text in captions)
     assert any(set(text.split(", ")) == {"'a'", "'b'", "'c'"} for text in captions)
+
+
+def test_a_long_table_gets_a_provisional_answer_at_its_own_scale(open_page, monkeypatch):
+    frame, held = table(rows=6000), threading.Event()
+    real = Study.audit
+    monkeypatch.setattr(store, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(widgets, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(Study, "audit", lambda *a, **k: held.wait(60) and real(*a, **k))
+    page = open_page("decide", frame)
+    try:
+        assert eventually(lambda: page.run().info)
+        assert "Provisional, from a sample of 1,000 rows" in page.info[0].value
+        assert "per 6,000 cases" in headline(page)
+    finally:
+        held.set()
 
 
 def control(page, label):

@@ -67,7 +67,7 @@ def follows_the_hand(page, study, *, in_steps=False):
         seen.append(shown(page))
         best = study.decide(ActionCosts(miss, 50))
         if in_steps:
-            assert seen[-1][-1] <= 1.03 * best.at_threshold.cost
+            assert 0 <= best.at_threshold.flagged - sum(seen[-1][:2]) < 25  # Within one step.
             threshold = float(page.locator(".threshold").input_value())
             best = study.decide(ActionCosts(miss, 50), threshold=threshold)
         assert seen[-1] == figures(best)

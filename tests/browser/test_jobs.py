@@ -89,7 +89,7 @@ def test_one_click_sends_a_strategy_to_decide(server, open_page):
     page.mouse.click(x, y, delay=80)
     settle(page, 900)
     section(page, "Why this threshold")
-    assert "Logistic regression, Class weights uses" in text_of(page)
+    assert "Automatic blend, Class weights uses" in text_of(page)
 
 
 def test_ready_scores_that_do_not_pay(server, open_page, tmp_path):

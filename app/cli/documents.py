@@ -1,0 +1,68 @@
+"""The larger JSON documents. docs/reference.md lists their main keys."""
+
+from typing import Any
+
+from cutline.core.decision import what_if
+from cutline.core.decision.decision import Decision
+from cutline.core.study import Study
+from cutline.core.text import decision as sentences
+
+
+def data_document(study: Study) -> dict[str, Any]:
+    data = study.data
+    return {
+        "rows": data.rows,
+        "scored_rows": len(study.scoring.rows.labels),
+        "positives": data.positives,
+        "target": data.target,
+        "positive_label": data.positive_label,
+        "group": data.group,
+        "time": data.time,
+        "split": study.setup.folds.kind,
+        "score": data.score,
+        "types": data.types,
+        "features": data.features if study.has_model else [],
+        "excluded": data.excluded if study.has_model else {},
+        "notes": study.notes,
+    }
+
+
+def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
+    metrics, rule = study.metrics(decision), study.offered_expected_loss(decision)
+    sign, thresholds = decision.predictions.sign, decision.predictions.curve.thresholds
+    risk_of = study.calibration_for(decision).risk_of
+    return {
+        "data": data_document(study),
+        "model": study.model.candidate.name if study.model else None,
+        "summary": decision.summary,
+        "rests_on": [driver.column for driver in study.rests_on(decision)],
+        "caveats": sentences.caveats(decision),
+        "threshold": decision.threshold,
+        "threshold_as_risk": risk_of(thresholds[[decision.index]])[0] if decision.index else None,
+        "as_good_within_noise": [
+            sign * thresholds[index] if index else None for index in what_if.near_best(decision)
+        ],
+        "at_threshold": decision.at_threshold,
+        "at_half": decision.at_half,
+        "basis": "fixed threshold" if decision.fixed else "held out",
+        "honest_cost": decision.honest_cost,
+        "saving": decision.saving,
+        "saving_over_chance": decision.saving_over_chance,
+        "pays": decision.pays,
+        "performance": decision.performance,
+        "baseline": decision.baseline,
+        "baselines": decision.baselines,
+        "price_of_limits": what_if.price_of_limits(decision) if decision.limits.binding else None,
+        "steady_cost_ratios": what_if.steady_ratios(decision),
+        "recommended_rule": study.recommended(decision).rule.kind,
+        "expected_loss": rule
+        and {
+            "summary": rule.decision.summary,
+            "honest_cost": rule.decision.honest_cost,
+            "saving": rule.decision.saving,
+            "gain": rule.gain,
+        },
+        "metrics": {"brier": None}
+        | {name: metric.estimate.value for name, metric in metrics.items()},
+        "metric_details": metrics,
+    }
