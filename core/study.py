@@ -276,7 +276,8 @@ class Study:
         settings = DecisionSettings.of(costs, constraints, threshold, base_rate, wording)
         predictions = self.evaluation(settings.base_rate).predictions
         is_blend = self.model is not None and self.model.candidate.is_plain_blend
-        are_risks = is_blend and self.calibration.recommended == "raw"
+        # Under a time split the world may be moving, and then past risks say little of the next.
+        are_risks = is_blend and not self.data.time and self.calibration.recommended == "raw"
         decision = decide(predictions, settings, are_risks=are_risks)
         return replace(decision, summary=headline(decision))
 

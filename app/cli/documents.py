@@ -30,11 +30,14 @@ def data_document(study: Study) -> dict[str, Any]:
 def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
     metrics, rule = study.metrics(decision), study.offered_expected_loss(decision)
     sign, thresholds = decision.predictions.sign, decision.predictions.curve.thresholds
+    best = study.recommended(decision)
     risk_of = study.calibration_for(decision).risk_of
     return {
         "data": data_document(study),
         "model": study.model.candidate.name if study.model else None,
-        "summary": decision.summary,
+        "summary": decision.summary
+        if best is decision
+        else f"{best.summary} {sentences.one_threshold(decision)}",
         "rests_on": [driver.column for driver in study.rests_on(decision)],
         "caveats": sentences.caveats(decision),
         "threshold": decision.threshold,
@@ -54,10 +57,9 @@ def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
         "baselines": decision.baselines,
         "price_of_limits": what_if.price_of_limits(decision) if decision.limits.binding else None,
         "steady_cost_ratios": what_if.steady_ratios(decision),
-        "recommended_rule": study.recommended(decision).rule.kind,
+        "recommended_rule": best.rule.kind,
         "expected_loss": rule
         and {
-            "summary": rule.decision.summary,
             "honest_cost": rule.decision.honest_cost,
             "saving": rule.decision.saving,
             "gain": rule.gain,

@@ -60,7 +60,13 @@ def _term_data(terms: dict[tuple[str, ...], Floats], scale: float = 1) -> list[d
     return [{"knobs": names, "values": (term * scale).tolist()} for names, term in terms.items()]
 
 
-def panel_data(decision: Decision, drawn: ThinnedCurve, calibration: Calibration) -> dict[str, Any]:
+def panel_data(
+    decision: Decision,
+    drawn: ThinnedCurve,
+    calibration: Calibration,
+    *,
+    is_recommended: bool = True,
+) -> dict[str, Any]:
     """Points of the curve. The script only looks them up and weighs them by the costs."""
     wording = decision.settings.wording
     curve, sign, at = decision.predictions.curve, decision.predictions.sign, drawn.at
@@ -87,6 +93,7 @@ def panel_data(decision: Decision, drawn: ThinnedCurve, calibration: Calibration
         ),
         "marks": drawn.marks,
         "near": drawn.near,
+        "bestTitle": "Recommended" if is_recommended else "Best threshold",
         "fixed": decision.fixed,
         "breaksEven": decision.pricing.are_risks and not cost_columns(decision.settings.costs),
         "sign": sign,

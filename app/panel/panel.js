@@ -316,6 +316,7 @@ class Panel {
     for (const element of this.root.querySelectorAll("[data-show]")) write(element, shown[element.dataset.show]);
     for (const [name, count] of Object.entries(counts)) this.find(`.bar .${name}`).style.flex = `${count} 0 0`;
     for (const button of this.root.querySelectorAll("[data-jump]")) {
+      if (button.dataset.jump === "best") button.lastChild.data = data.bestTitle;
       button.ariaPressed = row === (button.dataset.jump === "best" ? best : data.marks[button.dataset.jump]);
     }
     const key = asDrawn

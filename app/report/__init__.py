@@ -30,6 +30,7 @@ def render_report(
     placeholder_costs: bool = False,
 ) -> str:
     findings, calibration = study.audit(decision), study.calibration_for(decision)
+    best = study.recommended(decision)
     by_hand = (scenario.question.threshold for scenario in scenarios)
     sign = decision.predictions.sign
     disclosure = disclose(
@@ -39,7 +40,7 @@ def render_report(
     return _TEMPLATES.get_template("report.html").render(
         study=study,
         decision=decision,
-        best=study.recommended(decision),
+        best=best,
         sentences=sentences,
         today=date.today(),
         placeholder_costs=placeholder_costs,
@@ -52,5 +53,7 @@ def render_report(
         disclosure=disclosure,
         scenarios=pinned.to_dict("split", index=False) if scenarios else None,
         panel=panel,
-        panel_data=panel.panel_data(decision, disclosure.curve, calibration),
+        panel_data=panel.panel_data(
+            decision, disclosure.curve, calibration, is_recommended=best is decision
+        ),
     )

@@ -96,7 +96,12 @@ def _panel(study: Study, decision: Decision | None) -> None:
         return live_panel(knob_data(session.settings.costs), _released)
     data = session.shared.answer(
         ("panel", decision.settings),
-        lambda: panel_data(decision, thinned_curve(decision), study.calibration_for(decision)),
+        lambda: panel_data(
+            decision,
+            thinned_curve(decision),
+            study.calibration_for(decision),
+            is_recommended=session.recommended.rule.kind == "threshold",
+        ),
     )
     return live_panel(data, _released)
 

@@ -40,7 +40,7 @@ class BatchSummary:
             f"({percent(self.flagged / self.rows)})."
         ]
         if self.unscored:
-            parts.append(f"{counted(self.unscored, 'row')} had no score, so no flag.")
+            parts.append(f"{counted(self.unscored, 'row')} had no score or no cost, so no flag.")
         if self.listed is not None:
             parts.append(f"The work list has the top {self.listed:,}.")
         return " ".join(parts)
@@ -65,7 +65,7 @@ def _scored_blocks(
                 unread.update(parsed.unread)
                 totals.rows += len(found)
                 totals.flagged += int(found["flagged"].sum())
-                totals.unscored += int(found["score"].isna().sum())
+                totals.unscored += int(found["priority"].isna().sum())
                 block = block.rename_columns(unique_names(map(kept_name, block.column_names), []))
                 for name in ADDED:
                     block = block.append_column(name, pa.array(found[name], from_pandas=True))

@@ -287,6 +287,8 @@ def _outcomes(
         f"The risks add up to {risk.sum():,.0f} real cases, {'but' if off else 'and'} there were "
         f"{labels.sum():,}."
     )
+    if not off and abs(risk.sum() - labels.sum()) > 0.2 * labels.sum():
+        message += " The study or the batch is too small to tell that gap from chance."
     return [*findings, Finding("calibration", "suspect" if off else "clear", message)]
 
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from cutline.core.arrays import Floats, Ints
 from cutline.core.dataset.exports import as_risk
 from cutline.core.decision.costs import CostMatrix, amounts_of, cost_columns
+from cutline.core.decision.settings import AnyCosts
 from cutline.core.deployment import storage
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.errors import InputError
@@ -19,10 +20,11 @@ from cutline.core.settings import Reading, by_column
 from cutline.core.stats.curve import shift_odds
 from cutline.core.stats.intervals import Estimate
 from cutline.core.tables.cells import frame_cells
-from cutline.core.tables.columns import Kind, match_column
+from cutline.core.tables.columns import Kind, find_column, match_column
 from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.parsing import parse
 from cutline.core.tables.schema import ColumnSchema, Schema
+from cutline.core.text.decision import worthwhile
 from cutline.core.words import quoted
 
 ADDED = ("score", "risk", "flagged")
@@ -59,7 +61,7 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if rule.cut is None:
             return f"This policy says to {wording.action} nobody."
         if rule.kind == "expected_loss":
-            which = "whose expected loss makes acting worthwhile"
+            which = worthwhile(manifest.question, rule.cut)
         else:
             which = f"that score about {rule.cut:.4g} or {'more' if manifest.sign > 0 else 'less'}"
         rate, cost = self.expect(batch)["flag_rate"], self.expect(batch)["cost"]
@@ -109,7 +111,7 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return parse(cells, infer_schema(cells, Reading(), None, self.schema)).frame
 
     def assess(self, typed: pd.DataFrame) -> pd.DataFrame:
-        """Score, risk, flag and priority of typed rows. No ready score means no flag."""
+        """Score, risk, flag and priority of typed rows. No score, or no cost, means no flag."""
         manifest, rule = self.manifest, self.manifest.decision_rule()
         if scorer := manifest.scorer:
             score = scorer.scores(typed, self.estimator)
@@ -120,7 +122,7 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         priority = manifest.sign * score
         risk = shift_odds(manifest.risk_map(priority), manifest.class_weights)
         if rule.kind == "expected_loss":
-            priority = CostMatrix.of(amounts_of(manifest.question.costs, typed)).expected_gain(risk)
+            priority = _expected_gains(manifest.question.costs, typed, risk)
         flagged = rule.actions(priority)
         return pd.DataFrame(
             {"score": score, "risk": risk, "flagged": flagged, "priority": priority}
@@ -137,7 +139,7 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         found = self.assess(self.typed(frame))
         kept = frame.rename(columns=lambda name: kept_name(name) if isinstance(name, str) else name)
-        return kept.assign(**{name: found[name].to_numpy() for name in ADDED})
+        return pd.concat([kept, found[list(ADDED)].set_axis(kept.index)], axis=1)
 
     def expect(self, rows: int) -> dict[str, Estimate]:
         """Foretell a batch from the same source as the study's rows.
@@ -183,6 +185,14 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"Policy({self.manifest.roles.target!r}, {self.manifest.rule})"
+
+
+def _expected_gains(costs: AnyCosts, typed: pd.DataFrame, risk: Floats) -> Floats:
+    columns = [find_column(typed.columns, name) for name in cost_columns(costs)]
+    priced, gains = typed[columns].notna().all(axis=1).to_numpy(), np.full(len(risk), np.nan)
+    if priced.any():
+        gains[priced] = CostMatrix.of(amounts_of(costs, typed[priced])).expected_gain(risk[priced])
+    return gains
 
 
 def kept_name(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct, structs
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from cutline.core.arrays import SEED, Floats, Ints, spread
 from cutline.core.models.resampling import Resampled
@@ -17,8 +17,9 @@ from cutline.core.models.trees import MOST_LEAVES, Trees
 CLIP = 5.0
 PENALTIES = np.array([0.01, 0.05, 0.25, 1.25])
 MIXES = np.linspace(0, 1, 11)
-# What to believe where the validation rows say little: a mean and a standard deviation.
-LOG_PENALTY_PRIOR, MIX_PRIOR = (np.log(0.2), 2.0), (0.8, 0.3)
+# What to believe where the validation rows say little. `FEW` positives halve the trees' share.
+LOG_PENALTY_PRIOR = np.log(0.2), 2.0
+TREE_SHARE, MIX_SPREAD, FEW = 0.9, 0.3, 10
 LEAST_ROUNDS, MOST_ROUNDS = 30, 400
 MOST_GAPS, RELATED = 6, 0.7
 # With this many positives, the validation rows are not worth a second fit.
@@ -80,7 +81,7 @@ def fit_blend(whole: Resampled, inner: Resampled, check: Resampled, starts: Ints
 
     origins, first = np.unique(whole.origin, return_index=True)
     real = whole.labels[first[origins >= 0]]
-    positives = min(real.sum(), (~real).sum())
+    positives = int(min(real.sum(), (~real).sum()))
     is_plenty = positives >= PLENTY
     final = inner if is_plenty else whole
 
@@ -109,19 +110,30 @@ def fit_blend(whole: Resampled, inner: Resampled, check: Resampled, starts: Ints
         max_features=min(0.4, 20 / inputs.shape[1]),
         max_bins=31 if inputs.shape[1] > 100 else 127 if is_plenty else 255,
         early_stopping=True,
-        n_iter_no_change=10 if is_plenty else 20,
+        n_iter_no_change=10 if is_plenty else LEAST_ROUNDS,
         random_state=SEED,
     )
     validation = {"X_val": checked, "y_val": check.labels, "sample_weight_val": check.weights}
-    rounds = max(int(_fit(booster, inputs, inner, **validation).validation_score_.argmax()), 1)
+    best = int(_fit(booster, inputs, inner, **validation).validation_score_.argmax())
+    rounds = max(best, 1 if is_plenty else LEAST_ROUNDS)
     trees, average = Trees.of(booster, rounds), belief @ linear
     mixed = average + MIXES[:, None] * (trees(checked) - average)
-    share = float(_posterior(check, mixed, MIXES, MIX_PRIOR) @ MIXES)
+    prior = TREE_SHARE * positives / (positives + FEW), MIX_SPREAD
+    belief = _posterior(check, mixed, MIXES, prior)
+    shift = 0.0
     if not is_plenty:
-        rounds = max(round(1.15 * rounds), LEAST_ROUNDS)
-        booster.set_params(max_iter=rounds, early_stopping=False)
-        trees = Trees.of(_fit(booster, blend.tree_inputs(final.points), final), rounds)
-    return structs.replace(blend, trees=trees, tree_share=share)
+        booster.set_params(max_iter=round(1.15 * rounds), early_stopping=False)
+        trees = Trees.of(_fit(booster, blend.tree_inputs(final.points), final), booster.max_iter)
+        shift = _shortfall(check, belief @ mixed) * FEW / (FEW + positives / 5)
+    return structs.replace(blend, trees=trees, tree_share=float(belief @ MIXES), shift=shift)
+
+
+def _shortfall(check: Resampled, log_odds: Floats) -> float:
+    """A model that has learned its few positives by heart gives new rows too little risk."""
+    rate, mean = (
+        np.average(each, weights=check.weights) for each in (check.labels, expit(log_odds))
+    )
+    return float(np.clip(logit(rate) - logit(mean), -1, 1))
 
 
 def _fit(estimator: Any, points: Floats, rows: Resampled, **options: Any) -> Any:

@@ -79,7 +79,7 @@ class TrainingSet:
             if model.estimator is None:
                 sample = self.sample(strategy)
                 blend = fit_blend(sample, *self._inner_split(strategy), self.encoder.starts)
-                estimator = structs.replace(blend, shift=self._shift)
+                estimator = structs.replace(blend, shift=blend.shift + self._shift)
             else:
                 estimator, sample = self._fitted(model, strategy)
         return Pipeline(self.encoder, estimator), sample

@@ -1,12 +1,15 @@
 """A decision in plain words."""
 
 from collections.abc import Container
+from functools import partial
 
+from cutline.core.decision.costs import cost_columns
 from cutline.core.decision.decision import Decision
+from cutline.core.decision.expected_loss import ANY_GAIN
 from cutline.core.decision.limits import Limits
-from cutline.core.decision.settings import ActionCosts, Amount, DecisionSettings
+from cutline.core.decision.settings import ActionCosts, Amount, Costs, DecisionSettings
 from cutline.core.stats.intervals import Estimate
-from cutline.core.words import percent
+from cutline.core.words import percent, quoted
 
 PLACEHOLDER_WARNING = "These costs are placeholders. Enter your own before you use any figure."
 BASELINES = {"flag_nobody": "doing nothing", "flag_everyone": "acting on everyone"}
@@ -30,6 +33,19 @@ def figure(threshold: float) -> str:
     return repr(threshold + 0.0).removesuffix(".0")
 
 
+def worthwhile(settings: DecisionSettings, least_gain: float) -> str:
+    """The expected-loss rule, as a sum that someone could do where the costs allow it."""
+    costs, told = settings.costs, partial(settings.wording.money, exact=True)
+    if least_gain <= ANY_GAIN:
+        match costs:
+            case ActionCosts(str(miss), int(act) | float(act), works) if works > 0:
+                return f"where the risk times '{miss}' is over {told(round(act / works, 2))}"
+            case Costs(str(miss), int(alarm) | float(alarm), 0, 0):
+                return f"where the odds times '{miss}' are over {told(alarm)}"
+    gain = "anything" if least_gain <= ANY_GAIN else f"{settings.wording.money(least_gain)} or more"
+    return f"where acting is expected to save {gain}, by the risk and {quoted(cost_columns(costs))}"
+
+
 def rule(decision: Decision) -> str:
     """Such as "call the 120 customers who score 0.31 or more"."""
     wording, point = decision.settings.wording, decision.at_threshold
@@ -42,8 +58,8 @@ def rule(decision: Decision) -> str:
     if decision.rule.kind == "expected_loss":
         return (
             f"{wording.action} the {count:,.0f} {wording.cases} "
-            f"({percent(point.flagged / decision.rows)}) whose risk, times what is at stake, makes "
-            "it most worthwhile"
+            f"({percent(point.flagged / decision.rows)}) "
+            f"{worthwhile(decision.settings, decision.rule.thresholds[0])}"
         )
     if round(count) == 1:
         return f"{wording.action} the one that scores {figure(decision.shown_threshold)} or {side}"
@@ -169,7 +185,7 @@ def basis(decision: Decision) -> str:
     if decision.fixed:
         return "Counted on all rows at your threshold. Ranges are 95% intervals."
     return (
-        "Honest estimates: each case is judged with a threshold that was chosen without it. "
+        "Honest estimates: each case is judged by a rule that was chosen without it. "
         "Ranges are 95% intervals."
     )
 

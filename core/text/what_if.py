@@ -68,7 +68,7 @@ def ratio_range(steady: RatioRange) -> str:
 
 def expected_loss(by_loss: ExpectedLoss) -> str:
     decision, gain = by_loss.decision, by_loss.gain
-    proven = "That is a real gain" if gain.low > 0 else "That has not been shown to be better"
+    proven = "That is a real gain" if gain.low > 0 else "That difference could be luck"
     return (
         "Weighing each case's risk by its own costs honestly costs "
         f"{money(decision, decision.honest_cost.value)}, which is "

@@ -254,7 +254,7 @@ def policy_run(seed, model, strategy):
 def policies(count=60):
     cases = [
         (model, strategy)
-        for model in ("logistic", "forest", "boosting")
+        for model in ("auto", "logistic", "forest", "boosting")
         for strategy in ("none", "smote")
     ]
     found = {case: pd.DataFrame(runs(policy_run, count, *case)).mean() for case in cases}

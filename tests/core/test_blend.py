@@ -86,6 +86,16 @@ def test_its_threshold_is_the_break_even_risk_unless_a_limit_binds(base_rate):
     assert 0 < limited.at_threshold.flagged <= 40
 
 
+def test_under_a_time_split_the_threshold_is_learned_from_the_past():
+    assert not Study(table(rows=1500), time="row order").decide(Costs(9, 1)).breaks_even
+
+
+def test_risks_are_not_too_low_with_a_dozen_positives():
+    studies = [Study(bent_table(np.random.default_rng(seed), 180)) for seed in range(8)]
+    ratios = [each.predictions.scores.mean() / each.data.labels.mean() for each in studies]
+    assert np.mean(ratios) == pytest.approx(1, abs=0.1)
+
+
 def test_an_export_fits_nothing_and_needs_no_estimator(monkeypatch):
     Study(table()).fit()
     monkeypatch.setattr(TrainingSet, "fit", None)
@@ -118,7 +128,10 @@ def test_expected_loss_is_recommended_where_it_saves_more():
     best = study.recommended(decision)
     assert (best.rule.kind, best.saving.value > decision.saving.value) == ("expected_loss", True)
     assert f"${best.saving.value:,.0f}" in best.summary
-    assert study.policy(best).manifest.rule.kind == "expected_loss"
+    assert "where the risk times 'amount' is over $4" in best.summary
+    rows = study.table.frame
+    scored = study.policy(best).apply(rows.assign(amount=rows.amount.mask(rows.index < 10)))
+    np.testing.assert_array_equal(scored.flagged, scored.risk * scored.amount > 4)
     for other in (
         study.decide(ActionCosts(200, 4)),
         study.decide(decision.settings, threshold=0.1),
