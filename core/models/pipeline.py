@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
+import joblib
 import numpy as np
 from msgspec import Struct, structs
 from propcache import cached_property
@@ -21,6 +23,7 @@ from cutline.core.settings import Sampling
 
 # scikit-learn's boosting stops early on more rows than this.
 EARLY_STOPPING_ROWS = 10_000
+WORTH_THREADS_ROWS = 5_000
 COMMON_PER_RARE, LEAST_COMMON, MOST_RARE = 5, 10_000, 100_000
 
 
@@ -44,7 +47,13 @@ class Member(Struct, frozen=True):
 
 
 def mean_scores(members: Sequence[Member], values: Floats) -> Floats:
-    return np.asarray(sum(member.scores(values) for member in members) / len(members))
+    def mean(rows: Floats) -> Floats:
+        return np.asarray(sum(member.scores(rows) for member in members) / len(members))
+
+    if len(values) < WORTH_THREADS_ROWS:
+        return mean(values)
+    with ThreadPoolExecutor(cores := joblib.cpu_count()) as pool:
+        return np.concatenate(list(pool.map(mean, np.array_split(values, cores))))
 
 
 class TrainingSet:
