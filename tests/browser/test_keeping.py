@@ -148,15 +148,16 @@ def test_the_tour_and_the_samples_give_an_upload_back(server, open_page, export)
 
 def test_deploy_keeps_its_rule_and_its_upload(server, open_page):
     page = opened(server, open_page, "deploy", data="fraud", recipe={"model": "logistic"})
-    page.get_by_text("Each case's expected loss").click()
+    assert "the risk times 'amount'" in headline(page)
+    page.get_by_text("One threshold", exact=True).click()
     settle(page)
     upload(page, SAMPLES["fraud"].path)
     visit(page, "Metrics")
     visit(page, "Deploy")
     assert "of 20,000 rows" in text_of(page)
-    assert Policy.load(download(page, "Download the policy")).manifest.rule.kind == "expected_loss"
+    assert Policy.load(download(page, "Download the policy")).manifest.rule.kind == "threshold"
     visit(page, "Data")
-    assert "expected loss" in headline(open_page(saved(page).replace("/?", "/deploy?")))
+    assert "that score about" in headline(open_page(saved(page).replace("/?", "/deploy?")))
 
 
 @pytest.mark.parametrize(

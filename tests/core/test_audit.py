@@ -71,7 +71,7 @@ def test_a_coin_flip_per_entity_scores_at_chance(name_of):
     frame = pd.DataFrame(x).assign(
         z=[name_of(n) for n in entity], y=random.integers(0, 2, 300)[entity]
     )
-    study = Study(frame, target="y")
+    study = Study(frame, target="y", model="boosting")
     (finding,) = (f for f in study.audit(refit=False) if f.check == "entities")
     without, flattered = study.impact(finding)
     assert study.data.group == "z"
