@@ -14,13 +14,12 @@ from cutline.core.dataset import identity
 from cutline.core.dataset.dataset import REPEATED_ID, Dataset
 from cutline.core.dataset.folds import Folds, by_group, by_time, check_counts, checked, stratified
 from cutline.core.errors import InputError, Remedy
-from cutline.core.models.features import describe
+from cutline.core.models.features import describe, filled_dates
 from cutline.core.tables.columns import as_numbers, kind_of
 from cutline.core.words import counted, either
 
 MOST_DATE_TRIALS = 3
 MOST_TRIAL_FEATURES = 25
-MOST_UNDATED = 0.05
 MOST_TAILS = 3
 
 
@@ -144,17 +143,12 @@ def _group_codes(dataset: Dataset, name: str) -> Ints:
     return np.where(codes < 0, len(levels) + np.cumsum(codes < 0) - 1, codes)
 
 
-def _date_columns(dataset: Dataset) -> list[str]:
-    dates = (name for name in dataset.features if kind_of(dataset.frame[name]) == "date")
-    return [name for name in dates if dataset.frame[name].isna().mean() <= MOST_UNDATED]
-
-
 def _worst_time_trial(
     dataset: Dataset, group: str | None, strengths: dict[str, float]
 ) -> TimeTrial | None:
     if dataset.score or dataset.roles.time:
         return None
-    dates = _date_columns(dataset)[:MOST_DATE_TRIALS]
+    dates = filled_dates(dataset.frame, dataset.features)[:MOST_DATE_TRIALS]
     if not dates:
         return None
     strongest = [name for name in strengths if name in dataset.features][:MOST_TRIAL_FEATURES]
@@ -171,7 +165,8 @@ def _time_column(dataset: Dataset, trial: TimeTrial | None) -> str | None:
         return roles.time or (trial.column if trial and is_open else None)
     if roles.split != "time":
         return None
-    if not (candidates := [roles.time] if roles.time else _date_columns(dataset)):
+    candidates = [roles.time] if roles.time else filled_dates(dataset.frame, dataset.features)
+    if not candidates:
         raise InputError("A time split needs the column that holds the time.", Remedy("time"))
     return trial.column if trial else candidates[0]
 

@@ -14,6 +14,7 @@ from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.tables.columns import Column, Kind, as_numbers, keys_of, kind_of, plain_code
 
 LIFELONG_DAYS = 20 * 365
+MOST_UNDATED = 0.05
 
 
 class Feature(Struct, frozen=True, dict=True):
@@ -81,11 +82,17 @@ def describe(
     return tuple(features)
 
 
+def filled_dates(frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    """Those of these columns that give nearly every row a date."""
+    dates = (name for name in names if kind_of(frame[name]) == "date")
+    return [name for name in dates if frame[name].isna().mean() <= MOST_UNDATED]
+
+
 def _time_of_the_row(frame: pd.DataFrame, names: list[str], time: str | None) -> str | None:
     """The time column, or else the latest of the dates that nearly every row has."""
     if time and kind_of(frame[time]) == "date":
         return time
-    dates = [n for n in names if kind_of(frame[n]) == "date" and frame[n].isna().mean() <= 0.05]
+    dates = filled_dates(frame, names)
     means = {name: np.nanmean(as_numbers(frame[name])) for name in dates}
     return max(dates, key=means.__getitem__, default=None)
 
