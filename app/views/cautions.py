@@ -45,10 +45,16 @@ def resting_columns(study: Study, decision: Decision | None) -> None:
                 st.button(label, on_click=_leave_out, args=(study, decision, name))
 
 
+def _saving() -> str:
+    """That of the recommended rule, as in the headline."""
+    best = current().recommended
+    return money(best, best.saving.value)
+
+
 def _leave_out(study: Study, decision: Decision | None, name: str) -> None:
     session = current()
+    saving = decision and _saving()
     session.set("roles", study.data.roles.with_use("known_late", [name]))
-    saving = decision and money(decision, decision.saving.value)
     st.session_state.left_out = (session.source.key, session.choices), name, saving
 
 
@@ -60,7 +66,7 @@ def _left_out(study: Study, decision: Decision | None) -> None:
         return
     told = f"{quoted([name])} is left out."
     if decision and before:
-        told += f" The saving went from {before} to {money(decision, decision.saving.value)}."
+        told += f" The saving went from {before} to {_saving()}."
     with st.container(
         horizontal=True, vertical_alignment="center", gap="xsmall", key="answers given"
     ):

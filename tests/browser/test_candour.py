@@ -100,6 +100,18 @@ def test_the_saving_names_what_it_rests_on_and_one_click_shows_it_without(server
     assert eventually(lambda: "You said that these are known in time" in text_of(page))
 
 
+def test_leaving_a_column_out_quotes_the_headlines_savings(server, open_page):
+    page = opened(server, open_page, data="fraud", recipe={"model": "logistic"})
+
+    def saving():
+        return re.search(r"saves about (\S+)", headline(page))[1]
+
+    before = saving()
+    page.get_by_role("button", name="Leave out").last.click()
+    assert eventually(lambda: "The saving went from" in text_of(page))
+    assert f"went from {before} to {saving()}." in text_of(page)
+
+
 def test_escape_only_closes_a_list(server, open_page):
     page = uploaded(server, open_page, case("lookup_codes.csv"))
     for label in ("Entity", "Outcome column"):
