@@ -134,9 +134,7 @@ def _scorer(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
     stand_ins = _stand_ins(validator.matrix)
     folds = np.concatenate([member.scores(stand_ins) for member in members])
     if validator.folds.kind == "time":
-        progress(0.0, "Refitting on all rows")
-        task = (validator.matrix, validator.folds, None, model.candidate, model.sampling, stand_ins)
-        pipeline, _ = workers.on_one_thread(_fit_and_score, *task)
+        [(pipeline, _)] = _fits(model, [None], stand_ins, progress)
         assert pipeline
         members = (Member(pipeline.encoder, pipeline.estimator),)
     # Averaging steadies a model that had few positives. With many, it only slows scoring.
@@ -151,24 +149,31 @@ def _refitted(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
     The threshold and the calibration were learned on the folds' scale, and more data moves that
     scale. The match is made on stand-in rows, since the final model has seen every real one.
     """
-    validator, candidate = model.validator, model.candidate
-    stand_ins = _stand_ins(validator.matrix)
-    tasks = [
-        (validator.matrix, validator.folds, fold, candidate, model.sampling, stand_ins)
-        for fold in (None, *range(len(validator.folds)))
-    ]
-    results, seconds = [], validator.seconds([candidate])
-    progress(0.0, "Refitting on all rows")
-    for result in workers.run(
-        _fit_and_score, tasks, seconds, threads=can_share_a_process([candidate])
-    ):
-        results.append(result)
-        progress(len(results) / len(tasks), "Refitting on all rows")
+    stand_ins = _stand_ins(model.validator.matrix)
+    results = _fits(model, [None, *range(len(model.validator.folds))], stand_ins, progress)
     pipeline, final = next((pipeline, scores) for pipeline, scores in results if pipeline)
     folds = np.concatenate([scores for pipeline, scores in results if not pipeline])
     match = _quantile_match(final, folds)
     scores = tuple(probe(pipeline.estimator, len(pipeline.encoder.discrete)).tolist())
     return Scorer(model.features, match, pipeline.encoder, scores), pipeline.estimator
+
+
+def _fits(
+    model: FittedModel, folds: list[int | None], rows: Floats, progress: Progress
+) -> list[tuple[Pipeline | None, Floats]]:
+    """Each fold's scores for these rows. None stands for all rows, and keeps its pipeline."""
+    validator, candidate = model.validator, model.candidate
+    tasks = [(validator.matrix, validator.folds, f, candidate, model.sampling, rows) for f in folds]
+    results: list[tuple[Pipeline | None, Floats]] = []
+
+    def report() -> None:
+        progress(len(results) / len(tasks), "Refitting on all rows")
+
+    seconds, threads = validator.seconds([candidate]), can_share_a_process([candidate])
+    report()
+    for result in workers.run(_fit_and_score, tasks, seconds, report, threads=threads):
+        results.append(result)
+    return results
 
 
 def _quantile_match(final: Floats, folds: Floats) -> Isotonic:

@@ -7,13 +7,15 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from operator import call
 from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 from cutline.core.errors import InputError
+from cutline.core.models.interruption import interruptible
 
 Result = TypeVar("Result")
 
@@ -47,34 +49,46 @@ def run(
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
     seconds: float,
+    heartbeat: Callable[[], object],
     *,
     threads: bool = False,
 ) -> Generator[Result]:
     """Results in the order they finish. A small job ends sooner than processes would start.
 
-    `threads` says that the tasks spend their time outside Python, and so can share one process.
+    `heartbeat` is called during the wait, and stops the tasks by raising. `threads` says that they
+    spend their time outside Python, and so can share one process.
     """
-    calls = [joblib.delayed(on_one_thread)(function, *task) for task in tasks]
-    options = {"n_jobs": -1, "batch_size": 1, "return_as": "generator_unordered"}
+    calls = [partial(on_one_thread, function, *task) for task in tasks]
     if getattr(_cluster, "active", False):
-        yield from joblib.Parallel(**options)(calls)
+        yield from _in_parallel(calls)
     elif threads and seconds > WORTH_THREADS_SECONDS:
+        waiting = iter(calls)
+        streams = [map(call, waiting) for _ in range(joblib.cpu_count())]
         # BLAS's limit and the warning filters belong to the whole process, and threads that set
         # and restore them in turn would leave them changed.
         with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
-            yield from joblib.Parallel(**options, backend="threading")(calls)
+            yield from interruptible(streams, heartbeat)
     elif seconds < WORTH_PROCESSES_SECONDS:
-        yield from (on_one_thread(function, *task) for task in tasks)
+        for each in calls:
+            yield from interruptible([map(call, [each])], heartbeat)
     else:
-        try:
-            with _processes:
-                parent = {"initializer": _end_with, "initargs": (os.getpid(),)}
-                yield from joblib.Parallel(**options, **parent)(calls)
-        except BrokenExecutor as error:
-            raise InputError(
-                "A worker process died while fitting, most likely for lack of memory. Finished "
-                "results are cached."
-            ) from error
+        yield from interruptible([_in_processes(calls)], heartbeat)
+
+
+def _in_parallel(calls: Sequence[Callable[[], Result]], **options: Any) -> Iterator[Result]:
+    parallel = joblib.Parallel(-1, batch_size=1, return_as="generator_unordered", **options)
+    yield from parallel(joblib.delayed(each)() for each in calls)
+
+
+def _in_processes(calls: Sequence[Callable[[], Result]]) -> Iterator[Result]:
+    try:
+        with _processes:
+            yield from _in_parallel(calls, initializer=_end_with, initargs=(os.getpid(),))
+    except BrokenExecutor as error:
+        raise InputError(
+            "A worker process died while fitting, most likely for lack of memory. Finished "
+            "results are cached."
+        ) from error
 
 
 def _end_with(parent: int) -> None:
