@@ -2,8 +2,10 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -32,7 +34,10 @@ from cutline.core.text.drivers import rests_on, unconfirmed
 def _studying(given: Namespace) -> Iterator[tuple[Study, Progress]]:
     roles, model = arguments.roles_of(given), arguments.model_settings_of(given)
     with progress_bar() as progress, on_dask(given.dask) if given.dask else nullcontext():
-        yield Study.of(read_table(given.file, arguments.reading_of(given)), roles, model), progress
+        with ThreadPoolExecutor(1) as meanwhile:  # Reading a file leaves the interpreter free.
+            meanwhile.submit(import_module, "sklearn.model_selection")
+            cases = read_table(given.file, arguments.reading_of(given))
+        yield Study.of(cases, roles, model), progress
 
 
 def _say_data(study: Study) -> None:

@@ -23,6 +23,7 @@ class Model:
     takes_strategies: bool = True
     releases_gil: bool = False
     stops_early: bool = False
+    weights_are_copies: bool = False
 
     def build(self, seed: int) -> Any:
         if not isinstance(self.estimator, str):
@@ -39,6 +40,7 @@ MODELS = {
         {"max_iter": 1000},
         0.04,
         releases_gil=True,
+        weights_are_copies=True,
     ),
     "forest": Model(
         "Random forest", "sklearn.ensemble.RandomForestClassifier", {"min_samples_leaf": 3}, 25
@@ -73,12 +75,13 @@ MODELS = {
 
 @dataclass(frozen=True)
 class Strategy:
-    """`search` says which rows look for neighbours among all rows; that sets the time it takes."""
+    """`search` says who looks for neighbours, which sets the time that it takes: the rare rows
+    "within" their class, the "rare" rows among all, or "all" rows."""
 
     title: str
     sample: "Callable[[Resampler], Resampled]"
     grows: bool = False
-    search: Literal["none", "rare", "all"] = "none"
+    search: Literal["none", "within", "rare", "all"] = "none"
 
 
 STRATEGIES = {
@@ -86,7 +89,7 @@ STRATEGIES = {
     "class_weight": Strategy("Class weights", lambda rows: rows.weighted()),
     "random_over": Strategy("Random over-sampling", lambda rows: rows.random_over(), True),
     "random_under": Strategy("Random under-sampling", lambda rows: rows.random_under()),
-    "smote": Strategy("SMOTE", lambda rows: rows.smote, True),
+    "smote": Strategy("SMOTE", lambda rows: rows.smote, True, "within"),
     "borderline_smote": Strategy(
         "Borderline-SMOTE", lambda rows: rows.borderline_smote(), True, "rare"
     ),

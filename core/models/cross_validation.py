@@ -31,6 +31,7 @@ from cutline.core.settings import Sampling
 from cutline.core.words import duration, quoted
 
 SECONDS_PER_DISTANCE_CELL = 3e-11
+ENCODING_EFFORT = 0.05
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,8 @@ class CrossValidator:
         """The rough time of a strategy's neighbour search, over all folds, on one core."""
         rows, columns = self.matrix.values.shape
         rare = min(int(self.matrix.labels.sum()), int((~self.matrix.labels).sum()))
-        pairs = {"none": 0, "rare": 2 * rare * rows, "all": 1.5 * rows**2}[
-            STRATEGIES[strategy].search
-        ]
+        searches = {"none": 0, "within": rare**2, "rare": 2 * rare * rows, "all": 1.5 * rows**2}
+        pairs = searches[STRATEGIES[strategy].search]
         return float(len(self.folds) * 0.64 * pairs * (columns + 12) * SECONDS_PER_DISTANCE_CELL)
 
     def seconds(self, candidates: Sequence[Candidate]) -> float:
@@ -160,12 +160,18 @@ class CrossValidator:
             for batch in _batches(missing)
             for fold in range(len(self.folds))
         ]
-        progress(0.0, f"Fitting, {wait}")
+        done = 0
+
+        def report() -> None:
+            progress(done / len(tasks), f"Fitting, {wait} in all")
+
+        report()
         parts: dict[Candidate, dict[int, OutOfFold]] = defaultdict(dict)
-        results = workers.run(_fit_fold, tasks, seconds, threads=can_share_a_process(missing))
+        threads = can_share_a_process(missing)
+        results = workers.run(_fit_fold, tasks, seconds, report, threads=threads)
         with warnings.catch_warnings(), closing(results):
             warnings.filterwarnings("ignore", ".*tasks .*cancelled", UserWarning)
-            for done, (fold, fits) in enumerate(results, start=1):
+            for fold, fits in results:
                 for candidate, fit in fits.items():
                     parts[candidate][fold] = fit
                     if len(parts[candidate]) == len(self.folds):
@@ -173,7 +179,8 @@ class CrossValidator:
                             candidate,
                             self._stored(candidate, sampling, self._joined(parts.pop(candidate))),
                         )
-                progress(done / len(tasks), f"Fitting, {wait} in all")
+                done += 1
+                report()
 
     def _joined(self, parts: dict[int, OutOfFold]) -> OutOfFold:
         ordered = [parts[fold] for fold in range(len(self.folds))]
@@ -252,11 +259,13 @@ def can_share_a_process(candidates: Sequence[Candidate]) -> bool:
 
 
 def _batches(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
-    """Jobs that share a fold's encoding and SMOTE draw. The incumbent's batch runs first."""
+    """Jobs that share a fold's encoding and SMOTE draw. The incumbent runs first, alone unless it
+    takes little longer to fit than to encode. The slowest are next, so that cores end together."""
 
-    def order(candidate: Candidate) -> tuple[bool, bool, bool]:
-        strategy = STRATEGIES[candidate.strategy]
-        return candidate.strategy != "none", strategy.search != "all", candidate.is_plain_blend
+    def order(candidate: Candidate) -> tuple[bool, ...]:
+        search = STRATEGIES[candidate.strategy].search
+        is_alone = candidate.strategy == "none" and candidate.model.effort > ENCODING_EFFORT
+        return not candidate.is_plain_blend, not is_alone, search != "none", search != "all"
 
     return [list(batch) for _, batch in groupby(sorted(candidates, key=order), key=order)]
 

@@ -10,6 +10,9 @@ from cutline.core.models.features import FeatureMatrix
 MOST_ONE_HOT = 40
 PRIOR_EVENTS = 2.0
 MEDIAN_SAMPLE = 100_000
+# A fit this large waits on memory, and rounding moves it far less than a solver's tolerance does.
+SINGLE_PRECISION_CELLS = 5_000_000
+BLOCK_ROWS = 8_192
 
 
 class Scaled(Struct, frozen=True, tag=True):
@@ -121,7 +124,14 @@ class Encoder(Struct, frozen=True):
 
     def transform_training(self, training: FeatureMatrix, folds: Folds) -> Floats:
         """As `transform`, but no row's event rate comes from its own label, group or future."""
-        encoded = self.transform(training.values)
+        values, width = training.values, len(self.discrete)
+        if len(values) * width <= SINGLE_PRECISION_CELLS:
+            encoded = self.transform(values)
+        else:
+            encoded = np.empty((len(values), width), dtype=np.float32)
+            for first in range(0, len(values), BLOCK_ROWS):
+                block = slice(first, first + BLOCK_ROWS)
+                encoded[block] = self.transform(values[block])
         rated = [place for place, step in enumerate(self.steps) if isinstance(step, EventRate)]
         if not rated:
             return encoded

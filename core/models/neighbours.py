@@ -10,12 +10,17 @@ from cutline.core.arrays import Bools, Floats, Ints
 
 SPARE = 3
 SHARDS = 12
+# One call cannot be interrupted.
+PAIRS_PER_CALL = 300_000_000
+# By default faiss takes some thousands of queries one by one, at a tenth of the speed.
+faiss.cvar.distance_compute_blas_threshold = 500
 
 
 def _search(queries: Floats, points: Floats, count: int) -> Ints:
     faiss.omp_set_num_threads(1)  # The folds fill the cores already.
     asked, known = (np.ascontiguousarray(rows, dtype=np.float32) for rows in (queries, points))
-    return np.asarray(faiss.knn(asked, known, count)[1])
+    parts = np.array_split(asked, 1 + len(asked) * len(known) // PAIRS_PER_CALL)
+    return np.concatenate([faiss.knn(part, known, count)[1] for part in parts])
 
 
 def nearest(queries: Floats, points: Floats, count: int) -> Ints:

@@ -106,9 +106,12 @@ class TrainingSet:
             options = {"X_val": check.points, "y_val": labels, "sample_weight_val": check.weights}
         else:
             sample = self.sample(strategy)
-        if sample.weights is not None:
-            options["sample_weight"] = sample.weights
-        return estimator.fit(sample.points, sample.labels.view(np.int8), **options), sample
+        rows = sample
+        if model.weights_are_copies and strategy == "random_over":
+            rows = replace(self._resampler.untouched, weights=np.bincount(sample.origin) * 1.0)
+        if rows.weights is not None:
+            options["sample_weight"] = rows.weights
+        return estimator.fit(rows.points, rows.labels.view(np.int8), **options), sample
 
     def _sampled(self, resampler: Resampler, strategy: str) -> Resampled:
         """Several models take a strategy in turn, so the latest samples are kept."""

@@ -34,7 +34,7 @@ class Resampled:
         numbers = np.flatnonzero(rows) if rows.dtype == bool else rows
         return replace(
             self,
-            points=self.points[numbers],
+            points=self.points.take(numbers, axis=0),
             labels=self.labels[numbers],
             origin=self.origin[numbers],
             weights=None if self.weights is None else self.weights[numbers],

@@ -134,7 +134,10 @@ class ConfusionCurve:
         if self.known_position is not None:
             return self.known_position
         order, position = np.argsort(-self.scores), np.empty(len(self.scores), dtype=np.intp)
-        position[order] = np.searchsorted(-self.thresholds, -self.scores[order])
+        if self.last == len(order):  # Each row has its own point.
+            position[order] = np.arange(1, len(order) + 1)
+        else:
+            position[order] = np.searchsorted(-self.thresholds, -self.scores[order])
         return position
 
     def index(self, threshold: float) -> int:

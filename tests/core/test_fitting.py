@@ -1,4 +1,5 @@
 import threading
+import time
 import warnings
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
@@ -18,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from cutline.core import Costs, InputError, Sampling, Study
 from cutline.core.dataset.folds import Folds, by_group, by_time, stratified
 from cutline.core.lessons.datasets import CV, synthetic
-from cutline.core.models import cache, cross_validation, workers
+from cutline.core.models import cache, cross_validation, encoding, workers
 from cutline.core.models.catalogue import MODELS, STRATEGIES
 from cutline.core.models.cross_validation import Candidate, CrossValidator
 from cutline.core.models.features import FeatureMatrix
@@ -262,5 +263,42 @@ def test_every_model_scores_better_than_guessing():
 
 def test_threads_leave_the_warning_filters_as_they_were():
     before = list(warnings.filters)
-    list(workers.run(warnings.resetwarnings, [()] * 4, seconds=2, threads=True))
+    list(workers.run(warnings.resetwarnings, [()] * 4, 2, lambda: None, threads=True))
     assert warnings.filters == before
+
+
+@pytest.mark.parametrize(
+    ("seconds", "threads"),
+    [(0, False), (9, True), (9, False)],
+    ids=["here", "threads", "processes"],
+)
+def test_a_cancelled_fit_stops_without_finishing_its_fold(seconds, threads, tmp_path):
+    def endless(mark):
+        while True:
+            mark.write_text(str(time.monotonic()))
+
+    marks, before = [tmp_path / "first", tmp_path / "second"], set(threading.enumerate())
+
+    def cancel_once_started():
+        if marks[0].exists():
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        tasks = [(mark,) for mark in marks]
+        list(workers.run(endless, tasks, seconds, cancel_once_started, threads=threads))
+    for thread in set(threading.enumerate()) - before:
+        thread.join(0 if thread.daemon else 10)
+    marks[0].unlink()
+    time.sleep(0.2)
+    assert not marks[0].exists()
+
+
+def test_a_large_table_is_fitted_in_single_precision_to_the_same_scores(monkeypatch):
+    def areas():
+        study = Study(table(rows=9_000, seed=3), target="y")
+        cache.ScoreCache(study.table.digest).clear()
+        return study.compare(strategies=["random_over", "smote"]).to_frame().pr_auc.to_numpy()
+
+    double = areas()
+    monkeypatch.setattr(encoding, "SINGLE_PRECISION_CELLS", 0)
+    assert areas() == pytest.approx(double, abs=2e-4)
