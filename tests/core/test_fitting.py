@@ -14,12 +14,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from cutline.core import Costs, InputError, Sampling, Study
 from cutline.core.dataset.folds import Folds, by_group, by_time, stratified
 from cutline.core.lessons.datasets import CV, synthetic
-from cutline.core.models import cache, cross_validation, encoding, workers
+from cutline.core.models import cache, cross_validation, encoding, neighbours, workers
 from cutline.core.models.catalogue import MODELS, STRATEGIES
 from cutline.core.models.cross_validation import Candidate, CrossValidator
 from cutline.core.models.features import FeatureMatrix
@@ -283,8 +284,8 @@ def test_a_cancelled_fit_stops_without_finishing_its_fold(seconds, threads, tmp_
         if marks[0].exists():
             raise TimeoutError
 
+    tasks = [(mark,) for mark in marks]
     with pytest.raises(TimeoutError):
-        tasks = [(mark,) for mark in marks]
         list(workers.run(endless, tasks, seconds, cancel_once_started, threads=threads))
     for thread in set(threading.enumerate()) - before:
         thread.join(0 if thread.daemon else 10)
@@ -302,3 +303,12 @@ def test_a_large_table_is_fitted_in_single_precision_to_the_same_scores(monkeypa
     double = areas()
     monkeypatch.setattr(encoding, "SINGLE_PRECISION_CELLS", 0)
     assert areas() == pytest.approx(double, abs=2e-4)
+
+
+@pytest.mark.parametrize("decimals", [9, 1, -1])
+def test_a_large_neighbour_search_is_exact_with_and_without_ties(decimals, monkeypatch):
+    monkeypatch.setattr(neighbours, "SIFTED_ROWS", 0)
+    points = np.random.default_rng(0).standard_t(3, (3000, 6)).round(decimals)
+    found = neighbours.nearest(points, points, 6)
+    exact = NearestNeighbors(algorithm="kd_tree").fit(points).kneighbors(points, 6)[0]
+    assert np.linalg.norm(points[found] - points[:, None], axis=2) == pytest.approx(exact)
