@@ -428,8 +428,10 @@ class Study:
         Returns:
             A policy, which is also a fitted scikit-learn classifier.
         """
-        from cutline.core.deployment.export import build_policy  # It loads scikit-learn.
+        from cutline.core.deployment.export import build_manifest
+        from cutline.core.deployment.policy import Policy  # It loads scikit-learn.
 
         is_asked = rule == "expected_loss" != decision.rule.kind
         chosen = self.expected_loss(decision).decision if is_asked else decision
-        return build_policy(self.data, self.model, self.calibration_for(decision), chosen, progress)
+        calibration = self.calibration_for(decision)
+        return Policy(build_manifest(self.data, self.model, calibration, chosen, progress))

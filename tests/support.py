@@ -1,5 +1,6 @@
 """What tests and benchmarks share: tables, a running server, and a browser."""
 
+import io
 import os
 import shutil
 import socket
@@ -62,6 +63,23 @@ def scored(seed=0, rows=500, rate=0.12, gap=1.5):
     labels = random.random(rows) < rate
     log_odds = gap * random.normal(gap * (labels - 0.5)) + np.log(rate / (1 - rate))
     return labels, 1 / (1 + np.exp(-log_odds))
+
+
+def exported(frame=None, costs=None, constraints=None, rule="threshold", **options):
+    from cutline.core import Costs, Study
+
+    fitted = {} if "score" in options else {"model": "logistic"}
+    study = Study(table() if frame is None else frame, **{"target": "y"} | fitted | options)
+    return study.policy(study.decide(costs or Costs(10.0, 1.0), constraints), rule)
+
+
+def applied(policy, cases, write=None, **options):
+    """A frame, or a file's bytes, through the policy and back."""
+    from cutline.core import apply_file
+
+    content = cases if isinstance(cases, bytes) else cases.to_csv(index=False).encode()
+    (write or apply_file)(policy, content, out := io.BytesIO(), **options)
+    return pd.read_csv(io.BytesIO(out.getvalue()), float_precision="round_trip")
 
 
 def fold_of(folds):

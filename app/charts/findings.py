@@ -32,6 +32,14 @@ def evidence(shown: Evidence) -> go.Figure:
     return drawn.update_layout(margin_t=22, margin_r=50)
 
 
+def savings(periods: pd.DataFrame, unit: str) -> go.Figure:
+    drawn = figure("", f"Saved so far{f' ({unit})' if unit else ''}", yaxis_rangemode="tozero")
+    totals = periods[["saving", "promised"]].fillna(0).cumsum()
+    line(drawn, periods["period"], totals["saving"], "Saved", GOOD, mode="lines+markers")
+    line(drawn, periods["period"], totals["promised"], "Promised", NEUTRAL, dash="dash")
+    return drawn
+
+
 def timeline(periods: pd.DataFrame, expected_flag_rate: float) -> go.Figure:
     drawn = figure("", "Share of cases", yaxis_tickformat=".1~%", yaxis_rangemode="tozero")
     for column, name, colour in (

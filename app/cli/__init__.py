@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from io import TextIOWrapper
 
 from cutline.app.cli.parser import build_parser
@@ -30,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("--") and words[0] != "--help"):
         words.insert(0, "serve")
     try:
-        _dispatch(words)
+        return _dispatch(words)
     except InputError as error:
         from cutline.app.cli.terminal import printable
 
@@ -42,20 +43,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:
         return 141
-    return 0
 
 
-def _dispatch(words: list[str]) -> None:
+def _dispatch(words: list[str]) -> int:
     given = build_parser().parse_args(words)
     if given.command == "serve":
         from cutline.app.cli.arguments import reading_of
         from cutline.app.server.launch import serve
 
         serve(given.file, reading_of(given), given.host, given.port, browser=not given.no_browser)
-    else:
-        from cutline.app.cli import commands
-
-        getattr(commands, given.command)(given)
+        return 0
+    module = "policies" if "policy" in given else "commands"
+    return getattr(import_module(f"cutline.app.cli.{module}"), given.command)(given) or 0
 
 
 def _as_flags(remedy: Remedy) -> list[str]:

@@ -14,11 +14,9 @@ import pandas as pd
 from cutline.app.cli import arguments
 from cutline.app.cli.documents import data_document, decision_document
 from cutline.app.cli.outputs import destination, table_destination
-from cutline.app.cli.terminal import print_json, progress_bar, say, table
-from cutline.core.audit.finding import Finding
+from cutline.app.cli.terminal import print_findings, print_json, progress_bar, say, table
 from cutline.core.decision import what_if
 from cutline.core.decision.decision import Decision
-from cutline.core.errors import InputError
 from cutline.core.files import replacing
 from cutline.core.models.workers import on_dask
 from cutline.core.progress import Progress
@@ -66,14 +64,6 @@ def _say_cautions(study: Study, decision: Decision) -> None:
 
 def _frame(frame: pd.DataFrame) -> None:
     table([name.replace("_", " ") for name in frame.columns], frame.itertuples(index=False))
-
-
-def _findings(findings: list[Finding]) -> None:
-    rows = (
-        (f"{f.severity}, dealt with" if f.handled else f.severity, f.check, f.message)
-        for f in findings
-    )
-    table(["Severity", "Check", "Finding"], rows)
 
 
 def decide(given: Namespace) -> None:
@@ -181,7 +171,7 @@ def audit(given: Namespace) -> None:
     _say_data(study)
     say(study.verdict(decision)[1], bold=True)
     _say_rests_on(study, decision)
-    _findings(findings)
+    print_findings(findings)
     if impacts:
         _frame(
             pd.DataFrame(
@@ -223,57 +213,6 @@ def export(given: Namespace) -> None:
     say(chosen.summary)
     _say_cautions(study, decision)
     say(f"Wrote {path}.")
-
-
-def apply(given: Namespace) -> None:
-    from cutline.core import Policy, apply_file, work_list
-
-    policy, reading = Policy.load(given.policy), arguments.reading_of(given)
-    path, writer = table_destination(given.out, given.file, given.policy)
-    with progress_bar() as progress, replacing(path) as stream:
-        if given.work_list or given.capacity is not None:
-            totals = work_list(
-                policy, given.file, stream, reading, progress, given.capacity, writer=writer
-            )
-        else:
-            totals = apply_file(policy, given.file, stream, reading, progress, writer=writer)
-    return (
-        print_json(totals)
-        if given.json
-        else say(totals.summary, *totals.notes, f"Wrote {given.out}.")
-    )
-
-
-def monitor(given: Namespace) -> None:
-    from cutline import core
-
-    policy, costs = core.Policy.load(given.policy), arguments.costs_of(given)
-    report = core.monitor(policy, given.file, arguments.reading_of(given))
-    base_rate = given.base_rate if given.base_rate is not None else report.new_base_rate
-    asked = costs is not None or given.base_rate is not None
-    retuning = None
-    try:
-        if asked or base_rate:
-            retuning = core.retune(policy.manifest, costs, base_rate)
-    except InputError:
-        if asked:
-            raise
-    if given.json:
-        timeline = report.timeline
-        periods = [] if timeline is None else timeline.astype({"period": str}).to_dict("records")
-        return print_json(
-            {
-                "rows": report.rows,
-                "findings": report.findings,
-                "base_rate": report.base_rate,
-                "timeline": periods,
-                "summary": report.summary,
-                "retune": retuning,
-            }
-        )
-    say(report.summary, bold=True)
-    _findings(report.findings)
-    return say(retuning.summary) if retuning else None
 
 
 def lesson(given: Namespace) -> None:

@@ -215,7 +215,14 @@ def build_parser() -> Parser:
     apply.add_argument(
         "--capacity", type=int, metavar="N", help="the work list's length (default: the policy's)"
     )
-    _prices(on_policy(command("monitor", "see whether a policy has gone stale")))
+    apply.add_argument(
+        "--force", action="store_true", help="go on even if the file does not fit the policy"
+    )
+    monitor = on_policy(command("monitor", "say whether to keep a policy, and if not, what to do"))
+    _prices(monitor)
+    monitor.add_argument(
+        "--out", metavar="POLICY", help="if the threshold should move, write that policy here"
+    )
     lesson = command("lesson", "list the lessons, or run one")
     lesson.add_argument("name", nargs="?", metavar="NAME")
     lesson.add_argument("--draw", type=int, default=0, metavar="N", help="another random draw")

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import rich.progress
@@ -13,6 +13,9 @@ from rich.console import Console
 from rich.table import Table
 
 from cutline.core.progress import Progress
+
+if TYPE_CHECKING:
+    from cutline.core.audit.finding import Finding
 
 
 def printable(text: str) -> str:
@@ -36,6 +39,14 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*(_cell(value) for value in row))
     _console().print(grid)
+
+
+def print_findings(findings: "Iterable[Finding]") -> None:
+    rows = (
+        (f"{f.severity}, dealt with" if f.handled else f.severity, f.check, f.message)
+        for f in findings
+    )
+    table(["Severity", "Check", "Finding"], rows)
 
 
 def _cell(value: object) -> str:

@@ -1,29 +1,33 @@
 """How do we use this on new cases, and is it still right?"""
 
-import io
 from collections.abc import Callable, Hashable
-from typing import TypeAlias
+from typing import NamedTuple
 
 import streamlit as st
 
-from cutline.app.charts.findings import evidence, timeline
-from cutline.app.panel import KNOB_TITLES
 from cutline.app.state.jobs import Job
 from cutline.app.state.session import current
-from cutline.app.views import cautions, controls, files, widgets
-from cutline.app.views.audit import heading
+from cutline.app.views import cautions, controls, files, monitoring, widgets
 from cutline.core.decision.rule import RuleKind
-from cutline.core.deployment.batch import BatchSummary, apply_file, work_list
-from cutline.core.deployment.monitor import TITLES, MonitorReport, monitor
+from cutline.core.deployment.batch import ScoredFile
+from cutline.core.deployment.contract import ADDED
+from cutline.core.deployment.monitor import MonitorReport, monitor
 from cutline.core.deployment.policy import Policy
-from cutline.core.deployment.retune import retune
 from cutline.core.errors import InputError, Remedy
-from cutline.core.settings import Reading
 from cutline.core.study import Study
+from cutline.core.tables.writing import as_bytes
 from cutline.core.text import decision as sentences
 
-Batch: TypeAlias = tuple[BatchSummary, bytes, MonitorReport]
 
+class Batch(NamedTuple):
+    """It is scored even if it does not fit, but then nothing is shown until the user insists."""
+
+    scored: ScoredFile
+    report: MonitorReport | InputError
+
+
+FORMATS = {".csv": "CSV", ".xlsx": "Excel", ".parquet": "Parquet"}
+SHOWN_ROWS, SHOWN_COLUMNS = 10, 30
 RULES: dict[RuleKind, str] = {
     "threshold": "One threshold",
     "expected_loss": "Each case's expected loss",
@@ -55,16 +59,24 @@ def show() -> None:
     remedies: tuple[Remedy, ...] = ()
 
     def work(job: Job) -> Batch:
-        out = io.BytesIO()
-        totals = apply_file(policy, content, out, reading, job.progress)
+        scored = ScoredFile.of(policy, content, reading, job.progress, force=True)
         job.progress(1.0, "Comparing with what the policy expected")
-        return totals, out.getvalue(), monitor(policy, content, reading)
+        try:
+            return Batch(scored, monitor(policy, content, reading))
+        except InputError as error:
+            return Batch(scored, error)
 
     try:
         if done := _once(("batch", key, upload.file_id, reading), work):
             with questions:
-                _downloads(policy, content, reading, *done[:2])
-            _report(policy, done[2])
+                ending = _all_rows(done.scored, upload.file_id)
+            if isinstance(done.report, MonitorReport):
+                monitoring.verdict(policy, done.report)
+            if ending:
+                _work_list(done.scored, ending)
+            if isinstance(done.report, InputError):
+                raise done.report
+            monitoring.details(policy, done.report)
     except InputError as error:
         widgets.error(error)
         remedies = error.remedies
@@ -129,75 +141,55 @@ def _exported(study: Study) -> tuple[object, Policy | None]:
     return key, policy
 
 
-def _downloads(
-    policy: Policy, content: bytes, reading: Reading, totals: BatchSummary, scored: bytes
-) -> None:
-    widgets.say(totals.summary)
-    capacity = st.number_input(
-        "Longest work list",
-        0,
-        value=None,
-        placeholder="The policy's capacity",
-        key="longest",
+def _all_rows(scored: ScoredFile, file_id: str) -> str | None:
+    """The chosen format, or None while the batch is stopped."""
+    if misfits := scored.totals.misfits:
+        widgets.error(f"This batch does not fit the policy. {' '.join(misfits[:5])}")
+        if not st.checkbox("Score it anyway", key=f"force {file_id}", persist_state="session"):
+            return None
+    widgets.say(scored.totals.summary)
+    widgets.bullets(scored.totals.notes)
+    ending = st.radio(
+        "Download as",
+        FORMATS,
+        format_func=FORMATS.__getitem__,
+        horizontal=True,
+        key="scored format",
         persist_state="session",
     )
-
-    def ranked() -> bytes:
-        out = io.BytesIO()
-        work_list(policy, content, out, reading, capacity=capacity)
-        return out.getvalue()
-
-    with st.container(horizontal=True):
-        files.download("Download all rows, scored", lambda: scored, "scored.csv", primary=True)
-        files.download("Download the ranked work list", ranked, "work-list.csv")
-    widgets.bullets(totals.notes)
+    name = f"scored{ending}"
+    files.download(
+        "Download all rows, scored", lambda: as_bytes(scored.rows, ending), name, primary=True
+    )
+    return ending
 
 
-def _report(policy: Policy, report: MonitorReport) -> None:
-    widgets.answer(report.summary)
-    for finding in report.findings:
-        if finding.is_open:
-            left, right = st.container(border=True).columns([3, 2], gap="large")
-            with left:
-                st.markdown(heading(finding, TITLES[finding.check]))
-                widgets.say(finding.message)
-            with right:
-                if finding.evidence:
-                    widgets.chart(evidence(finding.evidence), f"Evidence for {finding.check}")
-    with st.expander("What is as expected"):
-        widgets.bullets(finding.message for finding in report.findings if not finding.is_open)
-    if report.timeline is not None:
-        widgets.chart(
-            timeline(report.timeline, policy.manifest.expected.flag_rate.value),
-            "The batch over time",
-        )
-    if policy.manifest.rule.kind == "threshold":
-        _retuning(policy, report)
-
-
-def _retuning(policy: Policy, report: MonitorReport) -> None:
-    manifest = policy.manifest
-    st.markdown("**If the base rate or the costs have moved**")
-    before = manifest.average_costs
-    with st.container(horizontal=True):
-        start = 100 * (report.new_base_rate or manifest.expected.base_rate.value)
-        rate = st.number_input(
-            "Base rate (%)",
-            value=round(start, 3),
-            format="%g",
-            key=f"rate {start}",
-            persist_state="session",
-        )
-        costs = type(before)(
-            *(
-                st.number_input(
-                    KNOB_TITLES[name],
-                    value=float(getattr(before, name)),
-                    format="%g",
-                    key=f"{name} {before}",
-                    persist_state="session",
-                )
-                for name in before.__struct_fields__
+def _work_list(scored: ScoredFile, ending: str) -> None:
+    with st.container(border=True):
+        st.markdown("**3. The work list**")
+        said = st.container()
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            own = scored.totals.capacity
+            capacity = st.number_input(
+                "At most so many",
+                0,
+                value=None,
+                placeholder="No limit" if own is None else f"{own:,}, as in the policy",
+                key="longest",
+                persist_state="session",
+                width=240,
             )
-        )
-    widgets.say(retune(manifest, None if costs == before else costs, rate / 100).summary)
+            rows, totals = scored.work_list(capacity)
+            name = f"work-list{ending}"
+            files.download("Download the ranked work list", lambda: as_bytes(rows, ending), name)
+        with said:
+            widgets.say(
+                totals.listing + f" Here are the first {SHOWN_ROWS}." * (len(rows) > SHOWN_ROWS)
+            )
+            if len(rows):
+                own_columns = rows.column_names[: -len(ADDED)][:SHOWN_COLUMNS]
+                first = rows.slice(0, SHOWN_ROWS).select(["risk", *own_columns, "unusual"])
+                risk = st.column_config.ProgressColumn(
+                    "Risk", format="percent", min_value=0, max_value=1
+                )
+                st.dataframe(first, hide_index=True, column_config={"risk": risk})

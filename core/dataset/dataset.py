@@ -18,6 +18,7 @@ from cutline.core.errors import InputError, Remedy, mended_by
 from cutline.core.settings import ROW_ORDER, ColumnUse, Roles, ValueList
 from cutline.core.tables.columns import numeric_column
 from cutline.core.tables.table import Table
+from cutline.core.tables.values import has_value
 
 REPEATED_ID = "repeated with the same ID"
 
@@ -156,7 +157,8 @@ def _with_score(dataset: Dataset, may_guess: bool) -> Dataset:
     with mended_by(Remedy("score")):
         scores = numeric_column(dataset.frame[score], "score")
     if predicted := exports.predicted_label(offered, target, score):
-        scores = exports.as_risk(scores, offered[predicted], dataset.events)
+        said = offered[predicted]
+        scores = exports.as_risk(scores, has_value(said, dataset.events), said.notna().to_numpy())
         dataset = replace(dataset, frame=dataset.frame.assign(**{score: scores}))
     others = tuple(name for name in dataset.features if name != score)
     dataset = replace(dataset, score=score, predicted=predicted, features=others)

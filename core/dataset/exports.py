@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from cutline.core.arrays import Floats
+from cutline.core.arrays import Bools, Floats
 from cutline.core.dataset import names
 from cutline.core.dataset.outcome import class_counts
 from cutline.core.tables.columns import Column, key_of, kind_of
@@ -60,10 +60,9 @@ def predicted_label(frame: pd.DataFrame, target: str, score: str) -> str | None:
     return None
 
 
-def as_risk(confidence: Floats, predicted: Column, events: tuple[str, ...]) -> Floats:
-    says_event = has_value(predicted, events)
+def as_risk(confidence: Floats, says_event: Bools, says_anything: Bools) -> Floats:
     risk = np.where(says_event, confidence, (1 - confidence).round(12))
-    return np.where(predicted.isna(), np.nan, risk)
+    return np.where(says_anything, risk, np.nan)
 
 
 def _are_probabilities(column: Column) -> bool:

@@ -1,36 +1,44 @@
 """Score a file block by block, so that memory stays level however long it is."""
 
 import io
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from cutline.core.deployment.policy import ADDED, Policy, kept_name
+from cutline.core.arrays import Floats
+from cutline.core.deployment.contract import Contract, Decided, kept_name
+from cutline.core.deployment.manifest import Manifest
 from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
 from cutline.core.progress import Progress, silent
 from cutline.core.settings import Reading
 from cutline.core.tables.cells import unique_names
-from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.layout import case_blocks
-from cutline.core.tables.parsing import parse
 from cutline.core.tables.source import open_cells
 from cutline.core.tables.writing import Writer, write_csv
 from cutline.core.words import counted, percent
 
 
+class HasManifest(Protocol):
+    @property
+    def manifest(self) -> Manifest: ...
+
+
 @dataclass
 class BatchSummary:
+    """`unusual` counts the rows that are marked. `misfits` are the reasons to stop, if forced."""
+
     rows: int = 0
     flagged: int = 0
     unscored: int = 0
+    unusual: int = 0
     listed: int | None = None
+    capacity: int | None = None
+    misfits: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -41,54 +49,104 @@ class BatchSummary:
         ]
         if self.unscored:
             parts.append(f"{counted(self.unscored, 'row')} had no score or no cost, so no flag.")
-        if self.listed is not None:
-            parts.append(f"The work list has the top {self.listed:,}.")
-        return " ".join(parts)
+        if self.unusual:
+            parts.append(f"The column 'unusual' has a remark on {counted(self.unusual, 'row')}.")
+        if self.misfits:
+            parts.append("The batch does not fit the policy, so these decisions may be wrong.")
+        return " ".join([*parts, *filter(None, [self.listing])])
+
+    @property
+    def listing(self) -> str:
+        if self.listed is None:
+            return ""
+        if self.capacity is None or self.listed == self.flagged:
+            return f"The work list has {counted(self.listed, 'row')}, most urgent first."
+        tie = "; the next ones tie, and do not all fit" if self.listed < self.capacity else ""
+        return (
+            f"The work list has the top {self.listed:,}, for a capacity of {self.capacity:,}{tie}."
+        )
 
 
 def _scored_blocks(
-    policy: Policy,
+    manifest: Manifest,
     source: str | Path | bytes,
-    reading: Reading,
+    reading: Reading | None,
     totals: BatchSummary,
     progress: Progress,
-) -> Iterator[tuple[pa.Table, pd.DataFrame]]:
-    schema, unread = policy.schema, Counter[str]()
+    *,
+    force: bool,
+) -> Iterator[tuple[pa.Table, Decided]]:
+    """The last thing that it does is to raise, if the batch does not fit."""
+    contract = Contract(manifest, reading := reading or Reading())
     with open_bytes(source) as stream:
         size = stream.seek(0, io.SEEK_END)
-        with open_cells(stream, reading, limited=False) as cells:
-            for block in filter(len, case_blocks(cells)):
-                needed = policy.select(block)
-                schema = infer_schema(needed, reading, cells.dialect, schema)
-                parsed = parse(needed, schema)
-                found = policy.assess(parsed.frame)
-                unread.update(parsed.unread)
-                totals.rows += len(found)
-                totals.flagged += int(found["flagged"].sum())
-                totals.unscored += int(found["priority"].isna().sum())
-                block = block.rename_columns(unique_names(map(kept_name, block.column_names), []))
-                for name in ADDED:
-                    block = block.append_column(name, pa.array(found[name], from_pandas=True))
-                yield block, found
+        with open_cells(stream, reading, limited=False, code_page=manifest.code_page) as cells:
+            for block, decided in contract.decide(filter(len, case_blocks(cells)), force=force):
+                totals.rows += len(block)
+                totals.flagged += int(np.count_nonzero(decided.flagged))
+                totals.unscored += int(np.isnan(decided.priority).sum())
+                added = {name: pa.array(x, from_pandas=True) for name, x in decided.added.items()}
+                names = unique_names(map(kept_name, block.column_names), [])
+                yield pa.table([*block.columns, *added.values()], [*names, *added]), decided
                 progress(min(stream.tell() / size, 1.0), f"Scored {totals.rows:,} rows")
     if not totals.rows:
         raise InputError("The table has column names but no rows.")
-    totals.notes = cells.notes + [
-        f"'{name}': {counted(count, 'unreadable cell')} read as blank."
-        for name, count in unread.items()
-    ]
+    totals.unusual, totals.notes = contract.unusual_rows, cells.notes + contract.notes
+    totals.misfits = [breach.message for breach in contract.breaches]
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFile:
+    """A file's decided rows in memory. `totals` has the policy's own capacity for them."""
+
+    rows: pa.Table
+    priority: Floats
+    totals: BatchSummary
+
+    @classmethod
+    def of(
+        cls,
+        policy: HasManifest,
+        source: str | Path | bytes,
+        reading: Reading | None,
+        progress: Progress,
+        *,
+        force: bool,
+        only_flagged: bool = False,
+    ) -> "ScoredFile":
+        manifest, totals, blocks, priorities = policy.manifest, BatchSummary(), [], []
+        for block, decided in _scored_blocks(
+            manifest, source, reading, totals, progress, force=force
+        ):
+            kept = (decided.flagged > 0) | (not only_flagged)
+            blocks.append(block.filter(kept))
+            priorities.append(decided.priority[kept])
+        totals.capacity = manifest.capacity(totals.rows)
+        return cls(pa.concat_tables(blocks), np.concatenate(priorities), totals)
+
+    def work_list(self, capacity: int | None = None) -> tuple[pa.Table, BatchSummary]:
+        """The flagged rows, most urgent first, up to the capacity. A tie is never split."""
+        capacity = self.totals.capacity if capacity is None else capacity
+        order = np.flatnonzero(self.rows["flagged"].to_numpy())
+        order = order[np.argsort(-self.priority[order], kind="stable")]
+        if capacity is not None and len(order) > capacity:
+            order = order[self.priority[order] > self.priority[order[capacity]]]
+        return self.rows.take(order), replace(self.totals, listed=len(order), capacity=capacity)
 
 
 def apply_file(
-    policy: Policy,
+    policy: HasManifest,
     source: str | Path | bytes,
     out: BinaryIO,
     reading: Reading | None = None,
     progress: Progress = silent,
     *,
     writer: Writer = write_csv,
+    force: bool = False,
 ) -> BatchSummary:
-    """Write every row in its order, with score, risk and flagged added.
+    """Write every row in its order, with score, risk, flagged and unusual added.
+
+    If the batch does not fit the policy, nothing is written and `InputError` says why.
 
     Args:
         policy: What decides the rows.
@@ -97,18 +155,19 @@ def apply_file(
         reading: Answers to what the file leaves ambiguous.
         progress: Told after each block how far the work is.
         writer: What writes the rows. By default, as CSV.
+        force: Go on even if the batch does not fit.
 
     Returns:
         How many rows were read and flagged, with notes on the reading.
     """
     totals = BatchSummary()
-    scored = _scored_blocks(policy, source, reading or Reading(), totals, progress)
+    scored = _scored_blocks(policy.manifest, source, reading, totals, progress, force=force)
     writer((block for block, _ in scored), out)
     return totals
 
 
 def work_list(
-    policy: Policy,
+    policy: HasManifest,
     source: str | Path | bytes,
     out: BinaryIO,
     reading: Reading | None = None,
@@ -116,6 +175,7 @@ def work_list(
     capacity: int | None = None,
     *,
     writer: Writer = write_csv,
+    force: bool = False,
 ) -> BatchSummary:
     """Write the flagged rows, most urgent first, and never split a tie.
 
@@ -127,23 +187,18 @@ def work_list(
         progress: Told after each block how far the work is.
         capacity: The most rows to list. By default, the policy's capacity.
         writer: What writes the rows. By default, as CSV.
+        force: Go on even if the batch does not fit.
 
     Returns:
         How many rows were read, flagged and listed, with notes on the reading.
     """
+    _check(capacity)
+    scored = ScoredFile.of(policy, source, reading, progress, force=force, only_flagged=True)
+    rows, totals = scored.work_list(capacity)
+    writer([rows], out)
+    return totals
+
+
+def _check(capacity: int | None) -> None:
     if capacity is not None and capacity < 0:
         raise InputError(f"The capacity cannot be negative, but it is {capacity}.")
-    totals, blocks, priorities = BatchSummary(), [], []
-    for block, found in _scored_blocks(policy, source, reading or Reading(), totals, progress):
-        flagged = found["flagged"].to_numpy(dtype=bool)
-        blocks.append(block.filter(flagged))
-        priorities.append(found["priority"].to_numpy()[flagged])
-    if capacity is None:
-        capacity = int(policy.manifest.limits.share * totals.rows + 1e-6)
-    priority = np.concatenate(priorities)
-    order = np.argsort(-priority, kind="stable")
-    if len(order) > capacity:
-        order = order[priority[order] > priority[order[capacity]]]
-    totals.listed = len(order)
-    writer([pa.concat_tables(blocks).take(order)], out)
-    return totals

@@ -1,18 +1,39 @@
 """Whether a batch differs from the study by more than noise."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import chdtrc
 
 from cutline.core.arrays import Floats, Ints
+from cutline.core.audit.finding import Evidence, Finding
 from cutline.core.deployment.manifest import Profile
 from cutline.core.stats.intervals import Estimate, design_effect
+from cutline.core.words import percent
 
 # About ten tests run on each batch, so each must clear 3 standard errors rather than 2. The base
 # rate is the likeliest to move and the hardest to see without labels, so it needs only 2.6.
 WIDER = 1.55
 WIDER_FOR_BASE_RATE = 1.35
-DRIFT_ALPHA = 0.005
-LEAST_SHIFT = 0.05
+TITLES = {
+    "contract": "A column does not fit",
+    "flag_rate": "Share flagged",
+    "capacity": "Capacity",
+    "score_drift": "Scores",
+    "feature_drift": "Columns",
+    "dates": "Dates",
+    "base_rate": "Base rate",
+    "new_columns": "New columns",
+    "outcomes": "Outcomes",
+    "ranking": "Ranking (ROC-AUC)",
+    "saving": "Saving per case",
+    "cost": "Cost per case",
+    "recall": "Real cases caught",
+    "false_alarms": "Other cases flagged",
+    "precision": "Flags that are right",
+    "calibration": "Calibration",
+    "echo": "Labels that echo the flags",
+}
 
 
 def differs(seen: Estimate, expected: Estimate, wider: float = WIDER) -> bool:
@@ -24,9 +45,9 @@ def differs(seen: Estimate, expected: Estimate, wider: float = WIDER) -> bool:
 
 
 def shift(
-    profile: Profile, values: Floats, studied: int, groups: Ints | None, tests: int
-) -> tuple[float, bool]:
-    """The population stability index, and whether it is both sizeable and beyond noise."""
+    profile: Profile, values: Floats, studied: float, groups: Ints | None
+) -> tuple[float, float]:
+    """The population stability index, and the chance of so large a shift from noise alone."""
     bins = profile.bins(values)
     now = np.bincount(bins, minlength=len(profile.shares))
     counts = np.array([np.array(profile.shares) * studied, now])
@@ -38,6 +59,27 @@ def shift(
     )
     before, after = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
     index = float((after - before) @ np.log(after / before))
-    return index, bool(
-        index > LEAST_SHIFT and chdtrc(max(counts.shape[1] - 1, 1), statistic) < DRIFT_ALPHA / tests
+    return index, float(chdtrc(max(counts.shape[1] - 1, 1), statistic))
+
+
+def against(
+    check: str,
+    seen: Estimate | None,
+    expected: Estimate | None,
+    *,
+    how: str = "",
+    may_alarm: bool = True,
+    shown: Callable[[float], str] = percent,
+) -> list[Finding]:
+    """A finding that sets two figures side by side, if both are there."""
+    if seen is None or expected is None:
+        return []
+    told = [f"{shown(e.value)} ({shown(e.low)} to {shown(e.high)})" for e in (seen, expected)]
+    wider = WIDER_FOR_BASE_RATE if check == "base_rate" else WIDER
+    is_off = may_alarm and differs(seen, expected, wider)
+    message = (
+        f"{TITLES[check]}{how}: {told[0]}, {'but' if is_off else 'and'} the policy expected "
+        f"{told[1]}."
     )
+    evidence = Evidence(TITLES[check], {"This batch": seen.value, "Expected": expected.value})
+    return [Finding(check, "suspect" if is_off else "clear", message, (), evidence)]

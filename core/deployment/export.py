@@ -1,14 +1,17 @@
 """Turn a decision, and the data and model behind it, into a policy."""
 
+from collections import defaultdict
 from importlib.metadata import version
 
 import numpy as np
+import pandas as pd
 from msgspec import structs
 
 from cutline.core.arrays import SEED, Floats
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.dataset.folds import Folds
 from cutline.core.decision.decision import Decision, Performance
+from cutline.core.deployment.inputs import Input, Labels
 from cutline.core.deployment.manifest import (
     PROFILED_ROWS,
     Expected,
@@ -17,9 +20,8 @@ from cutline.core.deployment.manifest import (
     Profile,
     Scorer,
     StoredRule,
+    columns_used,
 )
-from cutline.core.deployment.policy import Policy
-from cutline.core.deployment.storage import probe
 from cutline.core.evaluation.calibration import Calibration
 from cutline.core.evaluation.risk_maps import Isotonic
 from cutline.core.models import workers
@@ -27,20 +29,22 @@ from cutline.core.models.cache import LIBRARIES
 from cutline.core.models.cross_validation import Candidate, FittedModel, can_share_a_process
 from cutline.core.models.features import FeatureMatrix
 from cutline.core.models.pipeline import Member, Pipeline, TrainingSet, mean_scores
+from cutline.core.models.plain import plain
 from cutline.core.progress import Progress
 from cutline.core.settings import ModelSettings, Sampling, as_pairs
+from cutline.core.tables.delimited import code_page_for
 
-STAND_INS = 20_000
+STAND_INS, STAND_IN_CELLS = 20_000, 4_000_000
 AVERAGED_POSITIVES = 20_000
 
 
-def build_policy(
+def build_manifest(
     data: Dataset,
     model: FittedModel | None,
     calibration: Calibration,
     decision: Decision,
     progress: Progress,
-) -> Policy:
+) -> Manifest:
     """Refit the model, if there is one, on all rows, and record what to expect of the rule.
 
     Args:
@@ -51,15 +55,21 @@ def build_policy(
         progress: Told how far the refit is.
 
     Returns:
-        A policy for new cases.
+        All that a policy for new cases holds.
     """
     predictions, curve = calibration.predictions, calibration.predictions.curve
-    scorer, estimator = _scorer(model, progress) if model else (None, None)
+    scorer = _scorer(model, progress) if model else None
     at = curve.outline()
     if decision.rule.kind == "threshold":
         at = np.union1d(at, [decision.index])
     rows = np.sort(np.random.default_rng(SEED).permutation(data.rows)[:PROFILED_ROWS])
-    frame, weights = data.frame.iloc[rows], np.where(data.labels[rows], *predictions.class_weights)
+    frame, labels = data.frame.iloc[rows], data.labels[rows]
+    weights = np.where(labels, *predictions.class_weights)
+    # A filter on another column plays no part in scoring, and its values could name a person.
+    only, others = (
+        tuple(pair for pair in pairs if pair[0] == data.target)
+        for pairs in (data.roles.only, data.roles.except_)
+    )
     manifest = Manifest(
         libraries={name: version(name) for name in ("cutline", *LIBRARIES)},
         roles=structs.replace(
@@ -69,6 +79,8 @@ def build_policy(
             score=data.score,
             group=data.group,
             time=data.time,
+            only=only,
+            except_=others,
             missing=as_pairs({c.name: c.missing for c in data.table.schema.columns if c.missing}),
         ),
         recipe=ModelSettings(model.candidate.name, model.candidate.strategy, model.sampling)
@@ -87,23 +99,45 @@ def build_policy(
             tuple((curve.tp[at[1:]] / curve.positives).tolist()),
             tuple((curve.fp[at[1:]] / curve.negatives).tolist()),
         ),
-        score_profile=Profile.of(predictions.sign * predictions.scores, curve.weigh(1.0, 1.0)),
+        score_profile=Profile.of(
+            predictions.sign * predictions.scores, predictions.labels, curve.weigh(1.0, 1.0)
+        ),
         feature_profiles={
-            feature.column: Profile.of(
-                feature.values(frame),
-                weights,
-                categorical=feature.kind == "category",
+            each.name: Profile.of(
+                each.values(frame), labels, weights, categorical=each.is_categorical
             )
-            for feature in (model.features if model else ())
-            if feature.kind != "date"
+            for each in (model.features if model else ())
         },
         audited=tuple(data.frame.columns),
         excluded=dict(data.excluded) if model else {},
         predicted=data.predicted,
         scores_are_risks=decision.pricing.are_risks,
         blank_is_negative=data.blank_is_negative,
+        labels=Labels.of(data.events, data.frame[data.target][~data.labels]),
     )
-    return Policy(manifest, estimator)
+    inputs, levels = (
+        _inputs(manifest, data, frame),
+        (x for f in manifest.features for x in f.levels),
+    )
+    text = "".join([*(each.name for each in inputs), *data.events, *levels])
+    code_page = code_page_for(text, data.table.schema.dialect)
+    return structs.replace(manifest, inputs=inputs, code_page=code_page)
+
+
+def _inputs(manifest: Manifest, data: Dataset, sample: pd.DataFrame) -> tuple[Input, ...]:
+    features, inputs = defaultdict(list), []
+    for feature in manifest.features:
+        features[feature.column].append(feature)
+    for name, (kind, is_needed) in columns_used(manifest, data.frame.columns).items():
+        schema = structs.replace(data.table.schema[name], kind=kind)
+        # Rows with no score were left out, and a confidence was turned into a risk.
+        is_score = name == data.score
+        column = data.table.frame[name] if is_score else sample[name]
+        if kind != "category" and column.isna().all():
+            column = data.frame[name]
+        described = Input.of(schema, column, features[name], is_score=is_score)
+        inputs.append(structs.replace(described, is_needed=is_needed))
+    return tuple(inputs)
 
 
 def _expected(decision: Decision, risk: Floats) -> Expected:
@@ -123,10 +157,12 @@ def _expected(decision: Decision, risk: Floats) -> Expected:
         risk_if_positive=predictions.mean(risk, labels).value,
         risk_if_negative=predictions.mean(risk, ~labels).value,
         risk_error=predictions.mean(labels - risk),
+        saving=decision.saving * (1 / decision.rows),
+        baseline=decision.baseline,
     )
 
 
-def _scorer(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
+def _scorer(model: FittedModel, progress: Progress) -> Scorer:
     """A blend's fold models serve as they are, together, unless the latest rows are in none."""
     validator, members = model.validator, model.out_of_fold.members
     if not members:
@@ -140,10 +176,10 @@ def _scorer(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
     # Averaging steadies a model that had few positives. With many, it only slows scoring.
     members = members[: max(1, AVERAGED_POSITIVES // int(validator.matrix.labels.sum()))]
     match = _quantile_match(mean_scores(members, stand_ins), folds)
-    return Scorer(model.features, match, members=members), None
+    return Scorer(model.features, match, members=members)
 
 
-def _refitted(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
+def _refitted(model: FittedModel, progress: Progress) -> Scorer:
     """The model on all rows, with its scores matched by quantile to those of the fold models.
 
     The threshold and the calibration were learned on the folds' scale, and more data moves that
@@ -153,9 +189,9 @@ def _refitted(model: FittedModel, progress: Progress) -> tuple[Scorer, object]:
     results = _fits(model, [None, *range(len(model.validator.folds))], stand_ins, progress)
     pipeline, final = next((pipeline, scores) for pipeline, scores in results if pipeline)
     folds = np.concatenate([scores for pipeline, scores in results if not pipeline])
+    stored = plain(model.candidate.name, pipeline.estimator)
     match = _quantile_match(final, folds)
-    scores = tuple(probe(pipeline.estimator, len(pipeline.encoder.discrete)).tolist())
-    return Scorer(model.features, match, pipeline.encoder, scores), pipeline.estimator
+    return Scorer(model.features, match, encoder=pipeline.encoder, model=stored)
 
 
 def _fits(
@@ -190,12 +226,13 @@ def _quantile_match(final: Floats, folds: Floats) -> Isotonic:
 
 def _stand_ins(matrix: FeatureMatrix) -> Floats:
     """Each takes about half its cells from one row, and the rest from another of the same class."""
-    random = np.random.default_rng(SEED)
-    first = random.integers(0, len(matrix.labels), STAND_INS)
+    random, columns = np.random.default_rng(SEED), matrix.values.shape[1]
+    count = int(np.clip(STAND_IN_CELLS // columns, 1_000, STAND_INS))
+    first = random.integers(0, len(matrix.labels), count)
     second = np.empty_like(first)
     for side in (matrix.labels, ~matrix.labels):
         second[side[first]] = random.choice(np.flatnonzero(side), side[first].sum())
-    swapped = random.random((STAND_INS, matrix.values.shape[1])) < 0.5
+    swapped = random.random((count, columns)) < 0.5
     return np.where(swapped, matrix.values[second], matrix.values[first])
 
 

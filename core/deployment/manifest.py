@@ -1,20 +1,25 @@
-"""Everything in a policy but the model itself, as plain data. docs/formats.md describes it."""
+"""A policy as plain data. docs/formats.md describes it."""
+
+from collections.abc import Iterable, Mapping
 
 import numpy as np
-import pandas as pd
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from cutline.core.arrays import Array, Floats, Ints
+from cutline.core.arrays import Array, Bools, Floats, Ints
+from cutline.core.decision.costs import cost_columns
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.rule import NEVER, Rule, RuleKind
 from cutline.core.decision.settings import Costs, DecisionSettings
+from cutline.core.deployment.inputs import Input, Labels
 from cutline.core.evaluation.risk_maps import Isotonic, RiskMap
 from cutline.core.models.encoding import Encoder
-from cutline.core.models.features import Feature, feature_values
-from cutline.core.models.pipeline import Member, Pipeline, mean_scores
+from cutline.core.models.features import Feature
+from cutline.core.models.pipeline import Member, in_parts, mean_scores
+from cutline.core.models.plain import PlainModel
 from cutline.core.settings import ModelSettings, Roles
-from cutline.core.stats.curve import ClassWeights
+from cutline.core.stats.curve import ClassWeights, ConfusionCurve, class_weights, shift_odds
 from cutline.core.stats.intervals import Estimate
+from cutline.core.tables.columns import Kind, find_column
 
 BINS = 10
 PROFILED_ROWS = 100_000
@@ -28,7 +33,10 @@ class StoredRule(Struct, frozen=True):
 
 
 class Expected(Struct, frozen=True):
-    """What the study measured on `rows` rows. Cost is per case."""
+    """What the study measured on `rows` rows. Money is per case.
+
+    The `saving` is over flagging nobody, or everyone if that is the `baseline`.
+    """
 
     rows: int
     base_rate: Estimate
@@ -40,17 +48,25 @@ class Expected(Struct, frozen=True):
     risk_if_positive: float
     risk_if_negative: float
     risk_error: Estimate
+    saving: Estimate | None = None
+    baseline: str = "flag_nobody"
 
 
 class Profile(Struct, frozen=True):
-    """How a column was spread: between `cuts`, or for a category over those codes, then blanks."""
+    """How a feature was spread: between `cuts`, or for a category over those codes, then blanks.
+
+    `event_shares` are the same among the events alone.
+    """
 
     cuts: tuple[float, ...]
     categorical: bool
     shares: tuple[float, ...] = ()
+    event_shares: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats, *, categorical: bool = False) -> "Profile":
+    def of(
+        cls, values: Floats, labels: Bools, weights: Floats, *, categorical: bool = False
+    ) -> "Profile":
         present = values[~np.isnan(values)]
         cuts: Array
         if categorical:
@@ -61,9 +77,21 @@ class Profile(Struct, frozen=True):
                 if len(present)
                 else present
             )
-        empty = cls(tuple(map(float, cuts)), categorical)
-        shares = np.bincount(empty.bins(values), weights, len(cuts) + 2) / weights.sum()
-        return cls(empty.cuts, categorical, tuple(shares.tolist()))
+        bins = cls(points := tuple(map(float, cuts)), categorical).bins(values)
+        every, events = (
+            tuple((np.bincount(bins, each, len(cuts) + 2) / (each.sum() or 1)).tolist())
+            for each in (weights, weights * labels)
+        )
+        return cls(points, categorical, every, events)
+
+    def mixed(self, rate: float, base_rate: float) -> "Profile":
+        """As it would be if the events were `base_rate` of the cases, and not `rate`."""
+        if not self.event_shares:
+            return self
+        events = np.array(self.event_shares)
+        others = ((np.array(self.shares) - rate * events) / (1 - rate)).clip(0)
+        shares = base_rate * events + (1 - base_rate) * others
+        return structs.replace(self, shares=tuple(shares.tolist()))
 
     def bins(self, values: Floats) -> Ints:
         place = np.searchsorted(self.cuts, values)
@@ -79,28 +107,40 @@ class Outline(Struct, frozen=True):
     recall: tuple[float, ...]
     false_alarm_rate: tuple[float, ...]
 
+    def curve(self, base_rate: float) -> ConfusionCurve:
+        """Each step as one weighted row of each class, in all as much as one case."""
+        weights = np.diff([self.recall, self.false_alarm_rate], prepend=0).ravel()
+        labels = np.arange(len(weights)) < len(self.scores)
+        curve = ConfusionCurve.of(labels, np.tile(self.scores, 2), weights)
+        positive, negative = class_weights(0.5, base_rate)
+        return curve.with_class_weights((positive / 2, negative / 2))
+
 
 class Scorer(Struct, frozen=True):
-    """A blend's `members`, or else the `encoder` of the stored estimator.
-
-    `probe` holds that estimator's scores on fixed made-up rows.
-    """
+    """A blend's `members`, or else a named `model` with its `encoder`."""
 
     features: tuple[Feature, ...]
     to_fold_scale: Isotonic
-    encoder: Encoder | None = None
-    probe: tuple[float, ...] = ()
     members: tuple[Member, ...] = ()
+    encoder: Encoder | None = None
+    model: PlainModel | None = None
 
-    def scores(self, frame: pd.DataFrame, estimator: object) -> Floats:
-        values = feature_values(frame, self.features)
-        if self.encoder:
-            return self.to_fold_scale(Pipeline(self.encoder, estimator).scores(values))
-        return self.to_fold_scale(mean_scores(self.members, values))
+    def scores(self, columns: Mapping[str, Floats]) -> Floats:
+        values = np.array([feature.derived(columns.__getitem__) for feature in self.features]).T
+        return self.to_fold_scale(in_parts(self.unmatched, values))
+
+    def unmatched(self, values: Floats) -> Floats:
+        if self.encoder and self.model:
+            return self.model(self.encoder.transform(values))
+        return mean_scores(self.members, values)
 
 
 class Manifest(Struct, frozen=True):
-    """`roles` are as they were settled. With `predicted`, the score is a confidence in that."""
+    """`roles` are as they were settled. With `predicted`, the score is a confidence in that.
+
+    `inputs` are the columns that scoring needs and those that hold a cost. A batch that is not
+    in Unicode is read in the `code_page`.
+    """
 
     libraries: dict[str, str]
     roles: Roles
@@ -121,6 +161,26 @@ class Manifest(Struct, frozen=True):
     predicted: str | None = None
     blank_is_negative: bool = False
     scores_are_risks: bool = False
+    inputs: tuple[Input, ...] = ()
+    labels: Labels = Labels()
+    code_page: str | None = None
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.scorer.features if self.scorer else ()
+
+    @property
+    def own_base_rate(self) -> float:
+        """That of the study's rows, whatever the policy was told to assume."""
+        return float(shift_odds(np.array(self.expected.base_rate.value), self.class_weights[::-1]))
+
+    def capacity(self, rows: int) -> int | None:
+        """The most flags for a batch. A count is a count, unless it was given per volume."""
+        count, share = self.question.constraints.max_flagged, self.question.constraints.max_share
+        if count is not None and (volume := self.question.wording.volume):
+            count = count * rows // volume
+        limits = [count, None if share is None else int(share * rows + 1e-6)]
+        return min((limit for limit in limits if limit is not None), default=None)
 
     @property
     def sign(self) -> int:
@@ -130,3 +190,21 @@ class Manifest(Struct, frozen=True):
         """The stored rule over priorities, where higher is always riskier."""
         sign, cut = self.sign if self.rule.kind == "threshold" else 1, self.rule.cut
         return Rule((NEVER if cut is None else sign * cut,), self.rule.kind)
+
+
+def columns_used(manifest: Manifest, names: Iterable[str]) -> dict[str, tuple[Kind, bool]]:
+    """Those of the study's columns that a policy reads, with their kinds and if it needs them."""
+    names = list(names)
+    costs = (find_column(names, name) for name in cost_columns(manifest.question.costs))
+    used: dict[str, tuple[Kind, bool]] = dict.fromkeys(
+        costs, ("number", manifest.rule.kind == "expected_loss")
+    )
+    for feature in manifest.features:
+        used[feature.column] = feature.kind, True
+        if feature.until:
+            used[feature.until] = "date", True
+    if manifest.predicted:
+        used[manifest.predicted] = "category", True
+    if manifest.roles.score:
+        used[manifest.roles.score] = "number", True
+    return {name: used[name] for name in names if name in used}

@@ -1,49 +1,52 @@
 """A decision that can be carried out on new cases."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from cutline.core.arrays import Floats, Ints
-from cutline.core.dataset.exports import as_risk
-from cutline.core.decision.costs import CostMatrix, amounts_of, cost_columns
+from cutline.core.arrays import Array, Floats
 from cutline.core.decision.settings import AnyCosts
 from cutline.core.deployment import storage
+from cutline.core.deployment.contract import Contract, Decided, kept_name
 from cutline.core.deployment.manifest import Manifest
+from cutline.core.deployment.retune import retuned
 from cutline.core.errors import InputError
 from cutline.core.files import read_bytes, replacing
-from cutline.core.settings import Reading, by_column
-from cutline.core.stats.curve import shift_odds
+from cutline.core.settings import Reading
 from cutline.core.stats.intervals import Estimate
-from cutline.core.tables.cells import frame_cells
-from cutline.core.tables.columns import Kind, find_column, match_column
-from cutline.core.tables.inference import infer_schema
-from cutline.core.tables.parsing import parse
-from cutline.core.tables.schema import ColumnSchema, Schema
+from cutline.core.tables.cells import frame_cells, record_cells, unique_names
+from cutline.core.tables.columns import Kind
+from cutline.core.tables.table import ArrowStream
 from cutline.core.text.decision import worthwhile
-from cutline.core.words import quoted
+from cutline.core.words import counted, quoted
 
-ADDED = ("score", "risk", "flagged")
+Cases: TypeAlias = pd.DataFrame | ArrowStream | Mapping[str, object] | ArrayLike
 
 
 class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A fitted scikit-learn classifier over DataFrames: `predict` is the rule, as 0 or 1, and
-    `predict_proba` the calibrated risk."""
+    """A fitted scikit-learn classifier: `predict` is the rule, in the study's own labels, and
+    `predict_proba` the calibrated risk.
 
-    def __init__(self, manifest: Manifest, estimator: Any = None) -> None:
-        self.manifest, self.estimator = manifest, estimator
+    Whatever decides cases raises `InputError` if they do not fit the policy, unless given `force`.
+    `reading` says how to read text such as 1,234 or 01/02/2024, if not as in the study.
+    """
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
 
     @classmethod
     def load(cls, source: str | Path | bytes) -> "Policy":
         """Open a policy from its path or its bytes. No code in the file is run."""
-        return cls(*storage.decode(read_bytes(source)))
+        return cls(storage.decode(read_bytes(source)))
 
     def to_bytes(self) -> bytes:
-        return storage.encode(self.manifest, self.estimator)
+        return storage.encode(self.manifest)
 
     def save(self, path: str | Path) -> None:
         """Write the policy. A file that is there already stays whole if this fails."""
@@ -75,71 +78,61 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def needs(self) -> dict[str, Kind]:
         """The columns that a new batch must have."""
-        manifest = self.manifest
-        needs: dict[str, Kind] = (
-            {f.column: f.kind for f in manifest.scorer.features} if manifest.scorer else {}
-        )
-        for feature in manifest.scorer.features if manifest.scorer else ():
-            needs |= {feature.until: "date"} if feature.until else {}
-        if manifest.predicted:
-            needs[manifest.predicted] = "category"
-        numbers = [manifest.roles.score] if manifest.roles.score else []
-        if manifest.rule.kind == "expected_loss":
-            numbers += cost_columns(manifest.question.costs)
-        return needs | {name: "number" for name in numbers if not match_column(needs, name)}
+        return {each.name: each.kind for each in self.manifest.inputs if each.is_needed}
 
-    @property
-    def schema(self) -> Schema:
-        missing = by_column(self.manifest.roles.missing)
-        return Schema(
-            tuple(
-                ColumnSchema(n, kind, missing=missing.get(n, ())) for n, kind in self.needs.items()
-            )
-        )
+    def _decided(self, cases: Cases, reading: Reading | None, *, force: bool) -> Decided:
+        contract = Contract(self.manifest, reading or Reading())
+        [(_, decided)] = contract.decide([self._cells(cases)], force=force)
+        return decided
 
-    def select(self, cells: pa.Table) -> pa.Table:
-        """The needed columns, under the policy's own spelling of their names."""
-        found = {name: match_column(cells.column_names, name) for name in self.needs}
-        if missing := [name for name, match in found.items() if match is None]:
-            raise InputError(
-                f"The file lacks columns that the policy needs: {quoted(missing, 20)}."
-            )
-        return cells.select(list(found.values())).rename_columns(list(found))
+    def _cells(self, cases: Cases) -> pa.Table:
+        if isinstance(cases, Mapping | pd.Series):
+            return record_cells(dict(cases.items()))
+        if not isinstance(cases, pd.DataFrame) and isinstance(cases, ArrowStream):
+            return pa.table(cases)
+        frame, needs = pd.DataFrame(cases), list(self.needs)  # type: ignore[arg-type]
+        if not isinstance(cases, pd.DataFrame) and isinstance(frame.columns, pd.RangeIndex):
+            if frame.shape[1] != len(needs):
+                raise InputError(
+                    f"An array must have the policy's {counted(len(needs), 'column')}, "
+                    f"{quoted(needs)}, but this one has {frame.shape[1]}."
+                )
+            frame = frame.set_axis(needs, axis=1)
+        return frame_cells(frame, [])
 
-    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        cells = self.select(frame_cells(pd.DataFrame(frame), []))
-        return parse(cells, infer_schema(cells, Reading(), None, self.schema)).frame
-
-    def assess(self, typed: pd.DataFrame) -> pd.DataFrame:
-        """Score, risk, flag and priority of typed rows. No score, or no cost, means no flag."""
-        manifest, rule = self.manifest, self.manifest.decision_rule()
-        if scorer := manifest.scorer:
-            score = scorer.scores(typed, self.estimator)
-        else:
-            score = typed[str(manifest.roles.score)].to_numpy(dtype=float)
-            if manifest.predicted:
-                score = as_risk(score, typed[manifest.predicted], manifest.roles.events)
-        priority = manifest.sign * score
-        risk = shift_odds(manifest.risk_map(priority), manifest.class_weights)
-        if rule.kind == "expected_loss":
-            priority = _expected_gains(manifest.question.costs, typed, risk)
-        flagged = rule.actions(priority)
-        return pd.DataFrame(
-            {"score": score, "risk": risk, "flagged": flagged, "priority": priority}
-        )
-
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def apply(
+        self, frame: pd.DataFrame, *, force: bool = False, reading: Reading | None = None
+    ) -> pd.DataFrame:
         """Decide new cases.
 
         Args:
             frame: The cases, with at least the columns in `needs`.
+            force: Go on even if they do not fit the policy.
+            reading: Answers to what their text leaves ambiguous.
 
         Returns:
-            The same rows and columns, with score, risk and flagged added.
+            The same rows and columns, with score, risk, flagged and unusual added.
         """
-        found = self.assess(self.typed(frame))
-        kept = frame.rename(columns=lambda name: kept_name(name) if isinstance(name, str) else name)
-        return pd.concat([kept, found[list(ADDED)].set_axis(kept.index)], axis=1)
+        added = self._decided(frame, reading, force=force).added
+        if not isinstance(frame, pd.DataFrame):
+            frame = self._cells(frame).to_pandas()
+        names = unique_names((kept_name(str(name)) for name in frame.columns), [])
+        moved = zip(frame.columns, names, strict=True)
+        kept = frame.set_axis([new if " (input)" in new else old for old, new in moved], axis=1)
+        return pd.concat([kept, pd.DataFrame(added, index=frame.index)], axis=1)
+
+    def decide(
+        self, record: Mapping[str, object], *, force: bool = False, reading: Reading | None = None
+    ) -> dict[str, Any]:
+        """The score, risk, flagged and unusual of one case, which is given by column name."""
+        decided = self._decided(record, reading, force=force)
+        if len(decided.score) != 1:
+            raise InputError("Give one record here, and a table to `apply`.")
+        return {name: values.item() for name, values in decided.added.items()}
+
+    def retuned(self, costs: AnyCosts | None = None, base_rate: float | None = None) -> "Policy":
+        """The same model with the threshold that is best at other costs or another base rate."""
+        return Policy(retuned(self.manifest, costs, base_rate))
 
     def expect(self, rows: int) -> dict[str, Estimate]:
         """Foretell a batch from the same source as the study's rows.
@@ -163,19 +156,29 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return found | {"cost": expected.cost.widened(widen) * rows}
 
     @property
-    def classes_(self) -> Ints:
-        return np.array([0, 1])
+    def classes_(self) -> Array:
+        return np.array(sorted(self.manifest.labels.classes))
 
-    def fit(self, frame: object = None, labels: object = None) -> "Policy":
+    @property
+    def feature_names_in_(self) -> Array:
+        return np.array(list(self.needs), dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.needs)
+
+    def fit(self, X: object = None, y: object = None, **_: object) -> "Policy":
         """Does nothing: the threshold belongs to the model as it was exported."""
         return self
 
-    def predict(self, frame: pd.DataFrame) -> Ints:
-        return self.assess(self.typed(frame))["flagged"].to_numpy(dtype=int)
+    def predict(self, X: Cases, *, force: bool = False) -> Array:
+        """The event's label where a case is flagged, and otherwise the other."""
+        return np.array(self.manifest.labels.classes)[self._decided(X, None, force=force).flagged]
 
-    def predict_proba(self, frame: pd.DataFrame) -> Floats:
-        risk = self.assess(self.typed(frame))["risk"].to_numpy()
-        return np.column_stack([1 - risk, risk])
+    def predict_proba(self, X: Cases, *, force: bool = False) -> Floats:
+        """One column for each of `classes_`."""
+        risk = self._decided(X, None, force=force).risk
+        return np.column_stack([1 - risk, risk])[:, np.argsort(self.manifest.labels.classes)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -185,16 +188,3 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"Policy({self.manifest.roles.target!r}, {self.manifest.rule})"
-
-
-def _expected_gains(costs: AnyCosts, typed: pd.DataFrame, risk: Floats) -> Floats:
-    columns = [find_column(typed.columns, name) for name in cost_columns(costs)]
-    priced, gains = typed[columns].notna().all(axis=1).to_numpy(), np.full(len(risk), np.nan)
-    if priced.any():
-        gains[priced] = CostMatrix.of(amounts_of(costs, typed[priced])).expected_gain(risk[priced])
-    return gains
-
-
-def kept_name(name: str) -> str:
-    """The user's own column keeps its values when its name is one of those added."""
-    return f"{name} (input)" if name.casefold() in ADDED else name

@@ -92,7 +92,10 @@ class ModelScores:
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
-        return describe(self.data.frame, self.data.features, self.data.time)
+        data = self.data
+        return describe(
+            data.frame, data.features, data.time, self.folds.groups if data.group else None
+        )
 
     @cached_property
     def validator(self) -> CrossValidator:

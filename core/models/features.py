@@ -1,6 +1,7 @@
-"""The feature columns as one matrix. Nothing here is learned from the rows."""
+"""The feature columns as one matrix. Nothing here is learned from the outcome."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,15 +12,22 @@ from msgspec import Struct
 from propcache import cached_property
 
 from cutline.core.arrays import Bools, Floats, Ints
-from cutline.core.tables.columns import Column, Kind, as_numbers, keys_of, kind_of, plain_code
+from cutline.core.tables.columns import Column, Kind, as_numbers, keys_of, kind_of
+from cutline.core.tables.vocabulary import Vocabulary
 
 LIFELONG_DAYS = 20 * 365
 MOST_UNDATED = 0.05
+LEAST_ROWS = 5
+# An e-mail address, a telephone number, or more than a label's length.
+PERSONAL = re.compile(
+    r"\w@[\w-]+\.\w|\+\d[\d ()-]{8,}|\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b|.{120}", re.S
+)
 
 
 class Feature(Struct, frozen=True, dict=True):
     """One input of the model. A category's code is its place in `levels`; a blank is a level.
 
+    Any other value, be it rare or new, gets the code after the last.
     A date's "age" is its days before the date `until`. Its "value" is held within `bounds`.
     """
 
@@ -30,44 +38,56 @@ class Feature(Struct, frozen=True, dict=True):
     until: str | None = None
     bounds: tuple[float, float] | None = None
 
-    @cached_property
-    def _index(self) -> "pd.Index[str]":
-        return pd.Index(self.levels, dtype="str")
+    @property
+    def name(self) -> str:
+        return self.column if self.part == "value" else f"{self.column} ({self.part})"
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind == "category" or self.part == "weekday"
 
     @cached_property
-    def _plain_codes(self) -> dict[str, int]:
-        return {plain_code(level): code for code, level in enumerate(self.levels)}
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.levels)
 
     def values(self, frame: pd.DataFrame) -> Floats:
+        if self.kind != "category":
+            return self.derived(lambda name: as_numbers(frame[name]))
         column = frame[self.column]
-        if self.kind == "category":
-            return self._codes(column)
-        values = as_numbers(column)
+        return self.vocabulary.codes(_keys(column))[column.cat.codes.to_numpy()].astype(float)
+
+    def derived(self, column: Callable[[str], Floats]) -> Floats:
+        """From columns that are numbers already: codes for a category, and days for a date."""
+        values = column(self.column)
         match self.part:
             case "hour":
                 return values % 1 * 24
             case "weekday":  # 1970 began on a Thursday.
                 return np.nan_to_num((values // 1 + 3) % 7, nan=7)
             case "age":
-                return as_numbers(frame[str(self.until)]) - values
+                return column(str(self.until)) - values
         return values.clip(*self.bounds) if self.bounds else values
 
-    def _codes(self, column: Column) -> Floats:
-        """A level that was never seen gets the code after the last."""
-        codes = self._index.get_indexer(keys := _keys(column))
-        if (unknown := codes < 0).any():
-            others, unseen = self._plain_codes, len(self.levels)
-            codes[unknown] = [others.get(plain_code(key), unseen) for key in keys[unknown].tolist()]
-        return codes[column.cat.codes.to_numpy()].astype(float)
 
-
-def _keys(column: Column) -> "pd.Index[str]":
+def _keys(column: Column) -> list[str]:
     """The levels' keys, then the blank, which pandas codes as -1."""
-    return pd.Index([*keys_of(column.cat.categories).to_pylist(), ""], dtype="str")
+    return [*keys_of(column.cat.categories).to_pylist(), ""]
+
+
+def common_levels(column: Column, entities: Ints | None = None) -> tuple[str, ...]:
+    """The values that several rows and entities share. Others teach little, and can name people."""
+    keys = _keys(column)
+    codes = column.cat.codes.to_numpy().astype(np.int64) % len(keys)
+    is_common = np.bincount(codes) >= LEAST_ROWS
+    if entities is not None:
+        sharing = np.bincount(pd.unique(entities * len(keys) + codes) % len(keys))
+        is_common &= sharing >= np.clip(entities.max() // 20, 2, LEAST_ROWS)
+    common = (keys[code] for code in np.flatnonzero(is_common))
+    return tuple(sorted({key for key in common if not PERSONAL.search(key)}))
 
 
 def describe(
-    frame: pd.DataFrame, names: Iterable[str], time: str | None = None
+    frame: pd.DataFrame, names: Iterable[str], time: str | None = None, entities: Ints | None = None
 ) -> tuple[Feature, ...]:
     """Sorted by name, so that the order of a file's columns cannot change a result."""
     names = sorted(names, key=str.casefold)
@@ -77,7 +97,7 @@ def describe(
         if kind == "date":
             features += _lasting_parts(column, now, orders_rows=name == time)
         elif name != time:
-            levels = tuple(_keys(column).unique().sort_values()) if kind == "category" else ()
+            levels = common_levels(column, entities) if kind == "category" else ()
             features.append(Feature(name, kind, levels=levels))
     return tuple(features)
 
@@ -141,9 +161,7 @@ class FeatureMatrix:
     def of(
         cls, frame: pd.DataFrame, features: tuple[Feature, ...], labels: Bools
     ) -> "FeatureMatrix":
-        categorical = np.array(
-            [each.kind == "category" or each.part == "weekday" for each in features], dtype=bool
-        )
+        categorical = np.array([each.is_categorical for each in features], dtype=bool)
         return cls(feature_values(frame, features), categorical, labels)
 
     def take(self, rows: Bools | Ints) -> "FeatureMatrix":

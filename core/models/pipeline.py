@@ -1,7 +1,7 @@
 """Encode, resample, fit: the only path from training rows to a model."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,13 +47,15 @@ class Member(Struct, frozen=True):
 
 
 def mean_scores(members: Sequence[Member], values: Floats) -> Floats:
-    def mean(rows: Floats) -> Floats:
-        return np.asarray(sum(member.scores(rows) for member in members) / len(members))
+    return np.asarray(sum(member.scores(values) for member in members) / len(members))
 
+
+def in_parts(scores: Callable[[Floats], Floats], values: Floats) -> Floats:
+    """The rows' scores, from every core if there are many."""
     if len(values) < WORTH_THREADS_ROWS:
-        return mean(values)
+        return scores(values)
     with ThreadPoolExecutor(cores := joblib.cpu_count()) as pool:
-        return np.concatenate(list(pool.map(mean, np.array_split(values, cores))))
+        return np.concatenate(list(pool.map(scores, np.array_split(values, cores))))
 
 
 class TrainingSet:

@@ -1,6 +1,6 @@
 """A table's cells before they are typed, and the limits on their number."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -59,6 +59,20 @@ def unique_names(header: Iterable[object], notes: list[str]) -> list[str]:
 def frame_cells(frame: pd.DataFrame, notes: list[str]) -> pa.Table:
     columns = [_cells(column) for _, column in frame.items()]
     return pa.table(columns, names=unique_names(frame.columns, notes))
+
+
+def record_cells(record: Mapping[Any, object]) -> pa.Table:
+    """One row, from each column's value."""
+    return pa.table([_cell(value) for value in record.values()], names=unique_names(record, []))
+
+
+def _cell(value: object) -> pa.Array:
+    if pd.api.types.is_list_like(value):
+        raise InputError("A record has one value for each column. Give many cases as a DataFrame.")
+    try:
+        return pa.array([value], from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return pa.array([str(value)])
 
 
 def _cells(column: "pd.Series[Any]") -> pa.Array:

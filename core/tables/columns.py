@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cutline.core.arrays import Floats
 from cutline.core.errors import InputError
-from cutline.core.tables import numbers
+from cutline.core.tables import dates, numbers
 from cutline.core.words import quoted
 
 Kind: TypeAlias = Literal["number", "date", "category"]
@@ -62,7 +62,7 @@ def as_numbers(column: Column) -> Floats:
         codes = column.cat.codes.to_numpy()
         return np.where(codes < 0, np.nan, codes)
     if kind_of(column) == "date":
-        return np.asarray((column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
+        return dates.as_days(column.to_numpy())
     return column.to_numpy(dtype=float)
 
 

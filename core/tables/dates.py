@@ -1,14 +1,16 @@
 """Read dates and months, and notice when day and month could be swapped."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cutline.core.arrays import Array
+from cutline.core.arrays import Array, Bools, Floats
 from cutline.core.settings import DateOrder
+from cutline.core.tables.numbers import tidy
 
 # Two-digit years run from 1940 to 2039, whatever today is, so that a file always reads the same.
 CENTURIES = {"[0-3]": "20", "[4-9]": "19"}
@@ -52,17 +54,37 @@ def share(text: pa.Array) -> float:
     return float(pc.mean(_matching(text, pattern)).as_py() or 0)
 
 
+def order_clues(text: pa.Array) -> tuple[dict[DateOrder, Bools], Bools]:
+    """The tidy cells that can have only one order, and those whose date depends on the order."""
+    parts = pc.extract_regex(text, _YEAR_LAST)
+    first, second = (
+        pc.struct_field(parts, place).cast(pa.int8()).fill_null(0).to_numpy() for place in (0, 1)
+    )
+    clues: dict[DateOrder, Bools] = {"day-first": first > 12, "month-first": second > 12}
+    return clues, (first != second) & (first <= 12) & (second <= 12)
+
+
 def possible_orders(text: pa.Array) -> set[DateOrder]:
     """Which of day-first and month-first fit the column; empty when the order does not matter."""
-    parts = pc.extract_regex(text, _YEAR_LAST).drop_null()
-    first, second = (pc.struct_field(parts, place).cast(pa.int8()).to_numpy() for place in (0, 1))
-    if (first == second).all():
-        return set()
-    misfits: dict[DateOrder, int] = {
-        "day-first": (second > 12).sum(),
-        "month-first": (first > 12).sum(),
-    }
-    return {order for order, count in misfits.items() if count == min(misfits.values())}
+    clues, ambiguous = order_clues(text)
+    counts = {order: cells.sum() for order, cells in clues.items()}
+    most = max(counts.values())
+    return {order for order in counts if counts[order] == most and (most or ambiguous.any())}
+
+
+def plain(text: pa.Array) -> Array | None:
+    """The quick way, for ISO dates with no zone. None when the column needs a closer look."""
+    try:
+        text.slice(0, 1).filter(pc.not_equal(text.slice(0, 1), "")).cast(pa.timestamp("us"))
+        moments = pc.if_else(pc.equal(text, ""), None, text).cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+    return np.asarray(moments.to_numpy(zero_copy_only=False))
+
+
+def as_days(moments: Array) -> Floats:
+    """Days since 1970."""
+    return np.asarray((moments - np.datetime64(0, "D")) / np.timedelta64(1, "D"))
 
 
 def parse(text: pa.Array, order: DateOrder | None) -> tuple[Array, int]:
@@ -84,6 +106,11 @@ def parse(text: pa.Array, order: DateOrder | None) -> tuple[Array, int]:
     is_short = np.zeros(len(cells), dtype=bool)
     is_short[~is_iso.to_numpy(zero_copy_only=False)] = short
     return _moments(cells.to_pandas())[codes], int(is_short[codes].sum())
+
+
+def listed(values: Sequence[str]) -> Array:
+    """Dates as a user names them."""
+    return parse(tidy(pa.array(values, pa.string())), None)[0]
 
 
 def _with_whole_years(text: pa.Array) -> tuple[pa.Array, Array]:

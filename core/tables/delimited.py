@@ -1,7 +1,9 @@
 """Read delimited text, such as CSV, a block at a time."""
 
+import codecs
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -19,13 +21,26 @@ from cutline.core.tables.schema import Dialect
 
 BLOCK_BYTES = 4 * 2**20
 SEPARATORS = [",", ";", "\t", "|"]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250"]
-ENCODINGS += ["cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
+DECIMAL_COMMAS_ALONE = re.compile(r"[^,;\t|\n]+(\n-?[\d.]+(,\d+)?%?)+\n?")
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "cp949", "gb18030"]
 # A few accents fit several code pages about equally well, and this one is by far the commonest.
 PRIOR = {"Windows-1252": 1.5}
 
 
-def encoding_of(stream: IO[bytes], given: str | None) -> str:
+def code_page_for(text: str, dialect: Dialect | None) -> str | None:
+    """What a later file with this text is in, if not in Unicode. A few rows would not show it."""
+    if (
+        dialect
+        and (name := codecs.lookup(dialect.encoding).name) in CODE_PAGES
+        and not text.isascii()
+    ):
+        return name
+    fitting = (page for page in CODE_PAGES if text.encode(page, "ignore").decode(page) == text)
+    return None if text.isascii() else next(fitting, None)
+
+
+def encoding_of(stream: IO[bytes], given: str | None, code_page: str | None = None) -> str:
     """The user's word, or else the best guess from the first lines that are not plain ASCII."""
     import chardet
 
@@ -42,7 +57,8 @@ def encoding_of(stream: IO[bytes], given: str | None) -> str:
         elif not block.isascii():
             telling = b"\n".join(line for line in block.splitlines() if not line.isascii())
     stream.seek(0)
-    guesses = chardet.detect_all(telling, ignore_threshold=True, include_encodings=ENCODINGS)
+    encodings = [*UNICODE, *([code_page] if code_page else CODE_PAGES)]
+    guesses = chardet.detect_all(telling, ignore_threshold=True, include_encodings=encodings)
     best = max(
         guesses, key=lambda guess: guess["confidence"] * PRIOR.get(str(guess["encoding"]), 1)
     )
@@ -63,6 +79,8 @@ def read_delimited(stream: IO[bytes], encoding: str, limited: bool) -> Cells:
     enough = max(5, 2**14 * len(lines) // len(sample))
     found = clevercsv.Detector().detect("".join(lines[:enough]).replace("\0", ""), SEPARATORS)
     separator = (found and found.delimiter) or ","
+    if DECIMAL_COMMAS_ALONE.fullmatch(sample):
+        separator = ";"
     width = max(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
     check_shape(0, width)
     if limited:

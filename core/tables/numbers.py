@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -21,10 +22,12 @@ LARGEST = 1e100
 _CURRENCY = (
     r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|inr|cad|aud|sek|nok|dkk|pln|(?:kr|rs|rp|rm|zł)\.?)"
 )
+# Close enough to \pL, which takes milliseconds to compile, and that for every call.
+_LETTERS = r"a-z°\x{df}-\x{1fff}\x{3040}-\x{d7ff}"
 _PARTS = (
     rf"^(?P<before>[(+-]{{0,2}}) ?(?P<currency>{_CURRENCY}?) ?(?P<between>[(-]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:e[+-]?\d+)?)(?P<after>-?) ?"
-    r"(?P<unit>(?:%|(?:k|mn?|bn)? ?\p{Sc}|[\pL°][\pL/°.]{0,9})?)\)?$"
+    rf"(?P<unit>(?:%|(?:k|mn?|bn)? ?\p{{Sc}}|[{_LETTERS}][{_LETTERS}/.]{{0,9}})?)\)?$"
 )
 # An accountant's zero.
 _DASH = rf"^(?:({_CURRENCY}) ?[-\x{{2013}}]|[-\x{{2013}}] ?({_CURRENCY}))$"
@@ -165,3 +168,9 @@ def parse(text: pa.Array, decimal: DecimalMark, unit: str) -> Numbers:
     shifted = exponents.filter(pc.and_(valid, pc.not_equal(exponents, "")))
     percentages = pc.sum(pc.equal(shifted, "e-2")).as_py() or 0
     return Numbers(np.where(negative, -values, values), percentages, len(shifted) - percentages)
+
+
+@lru_cache(256)
+def listed(values: tuple[str, ...]) -> Floats:
+    """Numbers as a user names them."""
+    return parse(tidy(pa.array(values, pa.string())), ".", "").values

@@ -51,13 +51,18 @@ ARFF = re.compile(r"(\s*%[^\n]*\n)*\s*@relation", re.IGNORECASE)
 
 
 @contextmanager
-def open_cells(stream: IO[bytes], reading: Reading, *, limited: bool) -> Iterator[Cells]:
-    """Unless `limited`, any size is taken, for a caller that keeps one block at a time."""
+def open_cells(
+    stream: IO[bytes], reading: Reading, *, limited: bool, code_page: str | None = None
+) -> Iterator[Cells]:
+    """Unless `limited`, any size is taken, for a caller that keeps one block at a time.
+
+    Text that is not Unicode is in the `code_page`, if that is known.
+    """
     size = stream.seek(0, io.SEEK_END)
     if limited and size > MAX_BYTES:
         raise InputError(f"The file has {size / 2**30:.1f} GB; the limit is {MAX_BYTES >> 30} GB.")
     try:
-        yield _cells(_unpacked(stream), reading, limited)
+        yield _cells(_unpacked(stream), reading, limited, code_page)
     except UnicodeError as error:
         message = f"The file is not in one text encoding throughout: {str(error)[:200]}."
         raise InputError(message, Remedy("encoding")) from error
@@ -103,7 +108,7 @@ def _unpacked(stream: IO[bytes]) -> IO[bytes]:
         raise InputError("The ZIP file is encrypted, or packed in an unusual way.") from error
 
 
-def _cells(stream: IO[bytes], reading: Reading, limited: bool) -> Cells:
+def _cells(stream: IO[bytes], reading: Reading, limited: bool, code_page: str | None) -> Cells:
     """Tell the format from the first bytes, since file names often lie."""
     head = _head(stream, 2**16)
     if head.startswith(b"PAR1"):
@@ -116,7 +121,7 @@ def _cells(stream: IO[bytes], reading: Reading, limited: bool) -> Cells:
     for magic, name in UNREAD_FORMATS.items():
         if re.match(magic, head, re.DOTALL):
             raise InputError(f"This is {name}, which Cutline does not read. Save it as CSV.")
-    encoding = encoding_of(stream, reading.encoding)
+    encoding = encoding_of(stream, reading.encoding, code_page)
     start = head.decode(encoding, "ignore")
     for pattern, read in ((JSON, formats.read_json_lines), (ARFF, formats.read_arff)):
         if pattern.match(start):

@@ -129,10 +129,7 @@ def read_table(
     if isinstance(source, Table):
         return source
     reading = reading or Reading()
-    with _opened(source, reading) as cells:
-        whole = _gathered(case_blocks(cells))
-    if not len(whole):
-        raise InputError("The table has column names but no rows.")
+    whole, cells = read_cells(source, reading)
     schema = infer_schema(whole, reading, cells.dialect, schema)
     parsed = parse(whole, schema)
     frame = parsed.frame
@@ -149,16 +146,32 @@ def read_table(
     )
 
 
+def read_cells(
+    source: TableLike, reading: Reading, code_page: str | None = None
+) -> tuple[pa.Table, Cells]:
+    """A table's cases before they are typed, and what was learned in opening it."""
+    with _opened(
+        source.frame if isinstance(source, Table) else source, reading, code_page
+    ) as cells:
+        whole = _gathered(case_blocks(cells))
+    if not len(whole):
+        raise InputError("The table has column names but no rows.")
+    return whole, cells
+
+
 @contextmanager
 def _opened(
-    source: pd.DataFrame | ArrowStream | str | Path | bytes, reading: Reading
+    source: pd.DataFrame | ArrowStream | str | Path | bytes, reading: Reading, code_page: str | None
 ) -> Iterator[Cells]:
     if isinstance(source, pd.DataFrame):
         yield Cells.of_frame(source)
     elif isinstance(source, ArrowStream):
         yield Cells(map(pa.table, pa.RecordBatchReader.from_stream(source)), named=True)
     elif isinstance(source, str | Path | bytes):
-        with open_bytes(source) as stream, open_cells(stream, reading, limited=True) as cells:
+        with (
+            open_bytes(source) as stream,
+            open_cells(stream, reading, limited=True, code_page=code_page) as cells,
+        ):
             yield cells
     else:
         raise InputError(f"Give a path, a file's bytes or a table, not a {type(source).__name__}.")

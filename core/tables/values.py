@@ -15,14 +15,13 @@ MOST_CLASSES = 1_000
 
 def has_value(column: Column, values: Sequence[str]) -> Bools:
     """Whether each typed cell is one of these. "" is a blank."""
-    text = numbers.tidy(pa.array(values, pa.string()))
     if kind_of(column) == "category":
         listed = _is_listed(pa.array(column.cat.categories, pa.string()), values)
         found = np.append(listed, False)[column.cat.codes.to_numpy()]
     elif kind_of(column) == "date":
-        found = np.isin(column.to_numpy(), dates.parse(text, None)[0])
+        found = np.isin(column.to_numpy(), dates.listed(values))
     else:
-        found = np.isin(column.to_numpy(), numbers.parse(text, ".", "").values)
+        found = np.isin(column.to_numpy(), numbers.listed(tuple(values)))
     return found | column.isna().to_numpy() if "" in values else found
 
 

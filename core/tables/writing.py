@@ -1,11 +1,16 @@
 """Write tables as CSV, TSV, Parquet or Excel. A spreadsheet will show their text, never run it."""
 
+import codecs
 import io
-from collections.abc import Callable, Iterable
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import BinaryIO, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -40,7 +45,26 @@ def _defused(column: pa.Array) -> pa.Array:
     return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
 
 
+@contextmanager
+def _whole_or_nothing(stream: BinaryIO) -> Iterator[BinaryIO]:
+    """The blocks may end in an error, and then a pipe must not have had a part of them."""
+    with tempfile.TemporaryFile() as draft:
+        yield draft
+        draft.seek(0)
+        shutil.copyfileobj(draft, stream, 2**20)
+
+
 def write_csv(blocks: Iterable[pa.Table], stream: BinaryIO, separator: str = ",") -> None:
+    """Excel needs a byte order mark to see accents. Plain ASCII is spared it."""
+    is_ascii = True
+    with _whole_or_nothing(stream) as draft:
+        for text in _csv_parts(blocks, separator):
+            draft.write(text)
+            is_ascii = is_ascii and np.frombuffer(text, np.uint8).max(initial=0) < 128
+        stream.write(b"" if is_ascii else codecs.BOM_UTF8)
+
+
+def _csv_parts(blocks: Iterable[pa.Table], separator: str) -> Iterator[pa.Buffer]:
     for number, block in enumerate(blocks):
         names = _defused(pa.array(block.column_names, pa.string())).to_pylist()
         safe = pa.table(
@@ -53,14 +77,17 @@ def write_csv(blocks: Iterable[pa.Table], stream: BinaryIO, separator: str = ","
         except pa.ArrowInvalid:  # Arrow quotes all text or none, and some cell here needs it.
             buffer = pa.BufferOutputStream()
             pyarrow.csv.write_csv(safe, buffer, options())
-        stream.write(buffer.getvalue())
+        yield buffer.getvalue()
 
 
 def write_parquet(blocks: Iterable[pa.Table], stream: BinaryIO) -> None:
     import pyarrow.parquet
 
     first = next(blocks := iter(blocks))
-    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+    with (
+        _whole_or_nothing(stream) as draft,
+        pyarrow.parquet.ParquetWriter(draft, first.schema) as writer,
+    ):
         for block in chain([first], blocks):
             writer.write_table(block)
 
@@ -68,7 +95,8 @@ def write_parquet(blocks: Iterable[pa.Table], stream: BinaryIO) -> None:
 def write_excel(blocks: Iterable[pa.Table], stream: BinaryIO) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(stream, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    options = {"constant_memory": True, "nan_inf_to_errors": True}
+    with _whole_or_nothing(stream) as draft, xlsxwriter.Workbook(draft, options) as book:
         sheet, written = book.add_worksheet(), 0
         # Left to itself, the library would turn some text into formulas and links.
         sheet.add_write_handler(str, lambda on, row, at, text, *_: on.write_string(row, at, text))
@@ -104,7 +132,11 @@ WRITERS: dict[str, Writer] = {
 }
 
 
-def csv_bytes(frame: pd.DataFrame) -> bytes:
+def as_bytes(table: pa.Table, ending: str) -> bytes:
     stream = io.BytesIO()
-    write_csv([frame_cells(frame, [])], stream)
+    WRITERS[ending]([table], stream)
     return stream.getvalue()
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return as_bytes(frame_cells(frame, []), ".csv")

@@ -187,7 +187,7 @@ def test_every_command_works_end_to_end(run, file, tmp_path, form):
     ]
     study, rule = Study(file, target="y"), Policy.load(policy)
     decision = study.decide(ActionCosts("amount", 40, 0.8), Constraints(150))
-    flagged = rule.predict(table()).sum()
+    flagged = rule.apply(table()).flagged.sum()
     best = study.recommended(decision)
     assert best.rule.kind == "expected_loss"
     expected = [

@@ -38,7 +38,7 @@ def test_a_private_file_stays_private_and_a_link_stays_a_link(
     apply, tmp_path, monkeypatch, nameless_drafts
 ):
     if not nameless_drafts:
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+        monkeypatch.setattr(os, "O_TMPFILE", os.O_RDONLY, raising=False)
     (real := tmp_path / "real.csv").touch(0o600)
     (link := tmp_path / "link.csv").symlink_to(real)
     assert apply(link) == 0

@@ -6,7 +6,16 @@ from importlib import import_module
 from pathlib import Path
 
 BENCHMARKS = {
-    "rivals": ["money", "deciding", "optimum", "compare", "compare_shapes", "apply", "dragging"],
+    "rivals": [
+        "money",
+        "deciding",
+        "optimum",
+        "compare",
+        "compare_shapes",
+        "apply",
+        "record",
+        "dragging",
+    ],
     "everywhere": ["commands", "python", "pages", "lessons", "setting_up", "growth", "visitors"],
     "simulations": ["honest_cost", "honest_pipeline", "verdicts", "audit", "policies"],
 }

@@ -2,6 +2,8 @@
 
 import json
 import sys
+from functools import partial
+from timeit import timeit
 
 import joblib
 import numpy as np
@@ -12,7 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cutline.core import Costs, Curve, Study
+from cutline.core import Costs, Curve, Policy, Study
+from cutline.core.models.catalogue import MODELS
 from support import CUTLINE, SHARED, chromium, free_port, running, scored, serving, settle
 
 PANDAS_APPLY = """
@@ -173,7 +176,34 @@ def apply():
     ours = timed(CUTLINE, "apply", FOLDER / "policy", long, "--out", out)
     print(f"10M rows, logistic: {ours.seconds:.1f} s, {ours.gigabytes:.2f} GB")
     long.unlink()
+    _wide_policy(out)
     out.unlink()
+
+
+def _wide_policy(out):
+    wide, policy = numeric(2_000, 4_999), FOLDER / "policy"
+    fresh_home()
+    export, applied = (
+        timed(CUTLINE, "export", wide, *COSTS, "--out", policy),
+        timed(CUTLINE, "apply", policy, wide, "--out", out),
+    )
+    print(
+        f"2,000 x 5,000: export {export.seconds:.1f} s in {export.gigabytes:.2f} GB, apply "
+        f"{applied.seconds:.1f} s"
+    )
+
+
+def record():
+    """One case at a time, as a service would ask."""
+    path = SHARED / "data/telco_churn.csv"
+    cases = pd.read_csv(path).to_dict("records")[:300]
+    for model in MODELS:
+        study = Study(path, target="Churn", model=model)
+        policy = Policy.load(study.policy(study.decide(Costs(5.0, 1.0))).to_bytes())
+        times = [timeit(partial(policy.decide, case), number=1) * 1000 for case in cases]
+        print(
+            f"{model}: median {np.median(times):.1f} ms, 99% within {np.quantile(times, 0.99):.1f} ms"
+        )
 
 
 def dragging():

@@ -233,12 +233,15 @@ def policy_run(seed, model, strategy):
     batches = (
         fresh,
         fresh.drop(columns="y"),
-        table(random, 2000, odds=3.5).drop(columns="y"),
+        (risen := table(random, 2000, odds=3.5)).drop(columns="y"),
         table(random, 2000, shift=0.5).drop(columns="y"),
+        fresh.assign(y=random.permutation(fresh.y)),
     )
+    reports = [monitor(policy, batch) for batch in batches]
     same, unlabelled, tripled, shifted = (
-        {f.check for f in monitor(policy, batch).findings if f.is_open} for batch in batches
+        {f.check for f in r.findings if f.is_open} for r in reports[:4]
     )
+    shown = reports[2].base_rate
     return {
         "flag rate inside": rate.low <= flags.mean() <= rate.high,
         "cost inside": expected["cost"].low <= cost <= expected["cost"].high,
@@ -247,7 +250,11 @@ def policy_run(seed, model, strategy):
         "alarm, labelled": bool(same),
         "alarm, unlabelled": bool(unlabelled),
         "tripled rate seen": "base_rate" in tripled,
+        "and covered": shown and shown.low <= risen.y.mean() <= shown.high,
         "shift seen": "feature_drift" in shifted,
+        "not keep, unchanged": reports[0].verdict != "keep" or reports[1].verdict != "keep",
+        "shift: check the feed": reports[3].verdict == "check_feed",
+        "shuffled: refit": reports[4].verdict == "refit",
     }
 
 
@@ -257,5 +264,7 @@ def policies(count=60):
         for model in ("auto", "logistic", "forest", "boosting")
         for strategy in ("none", "smote")
     ]
-    found = {case: pd.DataFrame(runs(policy_run, count, *case)).mean() for case in cases}
+    found = {
+        case: pd.DataFrame(runs(policy_run, count, *case), dtype=float).mean() for case in cases
+    }
     print(pd.DataFrame(found).T.round(3).to_string())

@@ -102,7 +102,7 @@ def test_an_export_fits_nothing_and_needs_no_estimator(monkeypatch):
     study = Study(table())
     policy = study.policy(study.decide(Costs(9, 1)))
     loaded, new = Policy.load(policy.to_bytes()), table(seed=1)
-    assert loaded.estimator is None
+    assert loaded.manifest.scorer.model is None
     pd.testing.assert_frame_equal(loaded.apply(new), policy.apply(new), check_exact=True)
     assert loaded.apply(new.iloc[[7]]).score.item() == loaded.apply(new).score[7]
 

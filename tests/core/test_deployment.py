@@ -1,18 +1,17 @@
-import io
 import pickle
+import re
 import subprocess
 import sys
-from fractions import Fraction
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
-from benchmarks.simulations import policy_run
-from benchmarks.simulations import table as batch
+from msgspec import structs
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import get_scorer, recall_score
+from sklearn.metrics import get_scorer, roc_auc_score
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from cutline.core import (
     Constraints,
@@ -20,39 +19,18 @@ from cutline.core import (
     InputError,
     Policy,
     Study,
-    apply_file,
-    monitor,
-    retune,
+    Wording,
     work_list,
 )
-from cutline.core.deployment import storage
 from cutline.core.files import unzipped, zipped
 from cutline.core.models.catalogue import MODELS
+from cutline.core.models.forests import NODE, Forest
+from cutline.core.models.pipeline import scores_of
+from cutline.core.models.plain import PlainModel, plain
 from cutline.core.tables import delimited
-from support import scored, table
+from support import applied, exported, scored, table
 
 COSTS = Costs(10.0, 1.0)
-
-
-def exported(frame=None, costs=COSTS, constraints=None, rule="threshold", **options):
-    study = Study(
-        table() if frame is None else frame, target="y", **{"model": "logistic"} | options
-    )
-    return study.policy(study.decide(costs, constraints), rule)
-
-
-def applied(policy, frame, write=apply_file, **options):
-    out = io.BytesIO()
-    write(policy, frame.to_csv(index=False).encode(), out, **options)
-    return pd.read_csv(io.BytesIO(out.getvalue()), float_precision="round_trip")
-
-
-def rebuilt(policy, **changes):
-    """The policy's file with members swapped, and a checksum that matches."""
-    members = unzipped(policy.to_bytes(), "policy") | {
-        name.replace("_", "."): content for name, content in changes.items()
-    }
-    return zipped(members | {"sha256": storage._checksum(members)})
 
 
 def test_every_model_scores_identically_in_another_process(tmp_path):
@@ -74,46 +52,76 @@ def test_every_model_scores_identically_in_another_process(tmp_path):
     )
 
 
+@pytest.mark.parametrize("name", list(MODELS)[1:])
+def test_a_plain_model_scores_as_the_library_does(name):
+    points, new = (table(seed, 400).select_dtypes("number").to_numpy() for seed in (0, 1))
+    estimator = MODELS[name].build(0).fit(points, table(0, 400).y == "yes")
+    stored = msgspec.json.decode(msgspec.json.encode(plain(name, estimator)), type=PlainModel)
+    cases = np.concatenate([points, new])
+    np.testing.assert_allclose(stored(cases), scores_of(estimator, cases), rtol=1e-12)
+
+
 def test_tampered_and_foreign_files_are_refused():
-    policy = exported(table(rows=250), model="boosting")
-    members = unzipped(policy.to_bytes(), "policy")
-    other_scores = msgspec.json.decode(members["policy.json"])
-    other_scores["libraries"]["scikit-learn"], other_scores["scorer"]["probe"][3] = "0.1", 0.777
-    broken = Policy.load(policy.to_bytes()).estimator
-    broken._predictors[0][0].nodes["left"][0] = 10**6
+    policy = exported(table(rows=250), model="forest")
+    members, scorer = unzipped(policy.to_bytes(), "policy"), policy.manifest.scorer
+
+    def with_root(**fields):
+        nodes = np.frombuffer(scorer.model.trees[0], NODE).copy()
+        for name, value in fields.items():
+            nodes[name][0] = value
+        broken = structs.replace(scorer, model=Forest.of([nodes]))
+        return Policy(structs.replace(policy.manifest, scorer=broken)).to_bytes()
+
+    edited = members["policy.json"].replace(b'"fn":10', b'"fn":11')
     for content, message in [
         (pickle.dumps([1]), "not a Cutline policy"),
         (zipped({"readme": b"hello"}), "not a Cutline policy"),
-        (
-            zipped(
-                members | {"policy.json": members["policy.json"].replace(b'"fn": 10', b'"fn": 11')}
-            ),
-            "changed after",
-        ),
+        (zipped(members | {"policy.json": edited}), "changed after"),
         (zipped(members | {"format": b"cutline-policy 3"}), "format version 3"),
-        (
-            rebuilt(policy, model_skops=skops.io.dumps(Fraction(1, 3))),
-            "types that Cutline never writes",
-        ),
-        (rebuilt(policy, model_skops=skops.io.dumps(broken)), "broken tree"),
-        (
-            rebuilt(policy, policy_json=msgspec.json.encode(other_scores)),
-            "scikit-learn==0.1, or export it again",
-        ),
+        (with_root(left=10**6), "damaged"),
+        (with_root(right=0), "damaged"),
+        (with_root(column=99), "damaged"),
     ]:
         with pytest.raises(InputError, match=message):
             Policy.load(content)
 
 
-def test_it_is_a_scikit_learn_classifier_that_predicts_by_the_rule():
-    policy, new = clone(exported()), table(1)
-    flags = policy.predict(new)
+@pytest.mark.parametrize(
+    ("other", "event"), [("no", "yes"), (0, 1), (1, 0), (False, True), ("ok", "bad"), (2, 1)]
+)
+def test_it_is_a_scikit_learn_classifier_in_the_training_labels(other, event):
+    past, new = (t.assign(y=t.y.map({"no": other, "yes": event})) for t in (table(), table(1)))
+    policy = clone(Policy.load(exported(past).to_bytes()))
+    decided, X = policy.apply(new), new.drop(columns="y")
     assert is_classifier(policy)
-    assert (flags == (policy.apply(new).score >= policy.manifest.rule.cut)).all()
-    assert flags.sum() > (policy.predict_proba(new)[:, 1] >= 0.5).sum()
-    assert get_scorer("recall")(policy, new, (new.y == "yes") * 1) == recall_score(
-        new.y == "yes", flags
+    assert policy.classes_.tolist() == sorted([other, event])
+    assert policy.classes_.dtype.kind == np.array([event]).dtype.kind
+    assert policy.feature_names_in_.tolist() == list(X)
+    assert (policy.predict(X=X) == np.where(decided.flagged, event, other)).all()
+    assert (policy.predict(X.to_numpy()) == policy.predict(X)).all()
+    assert policy.score(X, new.y) == np.mean(decided.flagged == (new.y == event))
+    area = roc_auc_score(new.y == event, decided.risk)
+    assert get_scorer("roc_auc")(policy, X, new.y) == pytest.approx(area)
+    assert cross_val_score(make_pipeline(policy), X, new.y, scoring="roc_auc").mean() > 0.75
+
+
+def test_it_holds_no_rare_value_and_no_free_text():
+    rows = np.arange(3000)
+    frame = table(rows=3000).assign(
+        mail=np.where(rows % 5 == 0, [f"user{n}@example.org" for n in rows], None),
+        name=np.where(rows % 3 == 0, [f"person{n // 6}" for n in rows], None),
+        agent=[f"agent{n % 4}@example.org" for n in rows],
+        remark=np.where(rows % 2, "called about a private matter, " * 5, "none"),
+        card=rows // 10,
+        holder=np.where(rows % 200 < 10, [f"holder{n // 10}" for n in rows], None),
     )
+    for model in ("auto", "forest"):
+        options = {"group": "card", "keep": ["mail", "name", "holder"]}
+        policy = exported(frame, model=model, except_={"mail": "user5@example.org"}, **options)
+        text = unzipped(policy.to_bytes(), "policy")["policy.json"].decode()
+        assert {"mail", "name", "agent", "remark"} <= set(policy.needs)
+        assert not re.search(r"example\.org|person\d+\"|holder\d+\"|private matter", text)
+        assert not policy.apply(frame).unusual.str.contains("mail|name|agent").any()
 
 
 def test_apply_keeps_rows_order_and_columns_across_blocks(monkeypatch):
@@ -151,69 +159,24 @@ def test_the_work_list_is_ranked_and_never_splits_a_tie():
     assert applied(policy, new, work_list, capacity=7).score.tolist() == [0.9, 0.9, 0.8, 0.8]
 
 
+def test_a_capacity_is_a_count_unless_it_is_per_volume():
+    study = Study.from_scores(*scored(rows=5000))
+    new = pd.DataFrame({"score": np.append(np.linspace(0.9, 0.99, 10), [0.01] * 10)})
+    for limit, volume, length in ((200, None, 10), (4, None, 4), (20, 100, 4)):
+        decision = study.decide(
+            COSTS, Constraints(limit), wording=Wording(volume=volume), threshold=0.5
+        )
+        assert len(applied(study.policy(decision), new, work_list)) == length
+
+
 def test_the_expected_loss_rule_weighs_each_rows_amount():
     out = applied(exported(costs=Costs("amount", 60.0), rule="expected_loss"), table(1))
     assert (out.flagged == (out.risk * out.amount > (1 - out.risk) * 60)).all()
     assert 0 < out.flagged.mean() < 1
 
 
-def test_fresh_rows_fall_in_the_intervals_and_changes_are_seen():
-    found = pd.DataFrame(policy_run(seed, "logistic", "smote") for seed in range(12)).mean()
-    assert found[["flag rate inside", "cost inside"]].min() >= 0.8
-    assert found[["tripled rate seen", "shift seen"]].min() == 1
-    assert found[["alarm, labelled", "alarm, unlabelled"]].max() <= 0.1
-
-
-def test_the_monitor_sees_echoes_new_columns_capacity_and_changed_outcomes():
-    random = np.random.default_rng(0)
-    policy, new = (
-        exported(batch(random, 4000), constraints=Constraints(max_share=0.1)),
-        batch(random, 4000),
-    )
-    flags = policy.predict(new)
-
-    def raised(frame):
-        return {finding.check for finding in monitor(policy, frame).findings if finding.is_open}
-
-    assert raised(new.assign(extra=1)) == {"new_columns"}
-    assert "echo" in raised(new.assign(y=new.y * flags))
-    assert "echo" in raised(new.assign(y=new.y.where(flags == 1)))
-    assert {"cost", "recall", "precision"} <= raised(new.assign(y=random.permutation(new.y)))
-    assert {"capacity", "flag_rate", "score_drift", "calibration"} <= raised(
-        new.assign(x0=new.x0 + 1)
-    )
-    timeline = monitor(
-        policy, new.assign(day=pd.Timestamp("2026-01-01") + pd.to_timedelta(new.index % 20, "D"))
-    ).timeline
-    assert (len(timeline), timeline.flag_rate.mean()) == (20, pytest.approx(flags.mean()))
-
-
-def test_retuning_agrees_with_deciding_again():
-    study = Study.from_scores(*scored(rows=5000))
-    policy = study.policy(study.decide(COSTS))
-    moved = retune(policy.manifest, Costs(30.0, 1.0), base_rate=0.2)
-    best, kept = (
-        study.decide(Costs(30, 1), base_rate=0.2, threshold=t)
-        for t in (None, policy.manifest.rule.cut)
-    )
-    assert moved.threshold == best.threshold
-    assert (moved.cost, moved.old_cost) == pytest.approx(
-        (best.at_threshold.cost / 5000, kept.at_threshold.cost / 5000)
-    )
-
-
 def test_a_threshold_set_by_hand_is_exported_as_given():
     study = Study.from_scores(*scored())
     for threshold in (0.5, 0.9999):
         policy = study.policy(study.decide(COSTS, threshold=threshold))
-        assert policy.predict(pd.DataFrame({"score": [threshold - 1e-9, threshold]})).tolist() == [
-            0,
-            1,
-        ]
-
-
-def test_a_model_with_few_distinct_scores_raises_no_drift_by_itself():
-    policy = exported(table()[["kind", "y"]])
-    assert not [
-        finding for finding in monitor(policy, table()[["kind"]]).findings if finding.is_open
-    ]
+        assert policy.predict([[threshold - 1e-9], [threshold]]).tolist() == [False, True]

@@ -181,7 +181,7 @@ def test_a_quadratic_sampler_on_a_huge_table_waits_to_be_named(monkeypatch):
     monkeypatch.setattr(candidates, "LONGEST_UNASKED_SEARCH_SECONDS", 1e-9)
     study = Study(table(), target="y")
     skipped = {r.strategy for r in study.compare().results if "by name" in r.note}
-    assert skipped == {"borderline_smote", "adasyn", "tomek", "smote_enn", "smote_tomek"}
+    assert skipped == {"smote", "borderline_smote", "adasyn", "tomek", "smote_enn", "smote_tomek"}
     assert study.compare(strategies=["smote_enn"]).results[1].pr_auc > 0
 
 

@@ -279,7 +279,7 @@ def test_a_policy_reads_a_batch_with_the_studys_blanks_and_codes():
     expected = policy.apply(cleaned).score
     np.testing.assert_allclose(pd.read_csv(io.BytesIO(out.getvalue())).score, expected)
     assert policy.apply(frame[frame.bureau == 9999].head(1)).score.item() in expected.to_numpy()
-    assert policy.apply(cleaned.assign(zip=0)).score.ne(expected).all()
+    assert policy.apply(cleaned.assign(zip=0), force=True).score.ne(expected).all()
 
 
 def test_every_guess_can_be_overruled():
