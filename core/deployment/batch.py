@@ -1,10 +1,11 @@
 """Score a file block by block, so that memory stays level however long it is."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,10 @@ from cutline.core.tables.layout import case_blocks
 from cutline.core.tables.source import open_cells
 from cutline.core.tables.writing import Writer, write_csv
 from cutline.core.words import counted, percent
+
+Item = TypeVar("Item")
+
+LEAST_BLOCK_ROWS = 2_000
 
 
 class HasManifest(Protocol):
@@ -67,6 +72,27 @@ class BatchSummary:
         )
 
 
+def _long_enough(blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Each column of a block has a fixed cost, and a wide file's blocks have few rows."""
+    held: list[pa.Table] = []
+    for block in blocks:
+        held.append(block)
+        if sum(map(len, held)) >= LEAST_BLOCK_ROWS:
+            yield pa.concat_tables(held)
+            held = []
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The next block is decided while this one is written."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def _scored_blocks(
     manifest: Manifest,
     source: str | Path | bytes,
@@ -81,7 +107,8 @@ def _scored_blocks(
     with open_bytes(source) as stream:
         size = stream.seek(0, io.SEEK_END)
         with open_cells(stream, reading, limited=False, code_page=manifest.code_page) as cells:
-            for block, decided in contract.decide(filter(len, case_blocks(cells)), force=force):
+            blocks = _long_enough(filter(len, case_blocks(cells)))
+            for block, decided in _one_ahead(contract.decide(blocks, force=force)):
                 totals.rows += len(block)
                 totals.flagged += int(np.count_nonzero(decided.flagged))
                 totals.unscored += int(np.isnan(decided.priority).sum())

@@ -1,7 +1,7 @@
 """One batch under a policy's terms: it is read and decided, and at the end judged."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -104,29 +104,26 @@ class Contract:
         self, blocks: Iterable[pa.Table], *, force: bool
     ) -> Iterator[tuple[pa.Table, Decided]]:
         """Each block with its answers. After the last it raises, unless they fit or are forced."""
-        held: list[tuple[pa.Table, dict[str, pa.Array]]] = []
+        held: list[pa.Table] = []
         for block in blocks:
             if not self._places:
                 self._locate(block.column_names, force=force)
-            held.append((block, {name: flat(block[at]) for name, at in self._places.items()}))
-            is_full = sum(len(each) for each, _ in held) * block.num_columns > MOST_HELD_CELLS
-            if self._settle(held[-1][1]) or is_full:
-                yield from ((each, self._decided(cells, len(each))) for each, cells in held)
+            held.append(block)
+            settled = [self._readers[name].settle(block[at]) for name, at in self._places.items()]
+            if all(settled) or sum(map(len, held)) * block.num_columns > MOST_HELD_CELLS:
+                yield from ((each, self._decided(each)) for each in held)
                 held = []
-        yield from ((each, self._decided(cells, len(each))) for each, cells in held)
+        yield from ((each, self._decided(each)) for each in held)
         if not force and (breaches := self.breaches):
             raise _stop(breaches, may_force=True)
 
-    def _settle(self, cells: Mapping[str, pa.Array]) -> bool:
-        settled = [self._readers[name].settle(column) for name, column in cells.items()]
-        return all(settled)
-
-    def _decided(self, cells: Mapping[str, pa.Array], rows: int) -> Decided:
-        columns, unusual = {}, np.full(rows, "", dtype=object)
+    def _decided(self, block: pa.Table) -> Decided:
+        columns, unusual = {}, np.full(len(block), "", dtype=object)
         for name, reader in self._readers.items():
-            if name not in cells and not reader.input.is_needed:
-                continue
-            columns[name], marks = reader.read(cells.get(name) or pa.nulls(rows, pa.string()))
+            if name in self._places:
+                columns[name], marks = reader.read(flat(block[self._places[name]]))
+            elif reader.input.is_needed:
+                columns[name], marks = reader.read(pa.nulls(len(block), pa.string()))
             for mark, marked in marks.items() if reader.input.is_needed else ():
                 self._marks[name, mark] += int(marked.sum())
                 earlier = unusual[marked]

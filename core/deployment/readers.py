@@ -15,7 +15,7 @@ from cutline.core.arrays import Array, Bools, Floats
 from cutline.core.deployment.inputs import Input, Labels
 from cutline.core.settings import DateOrder, DecimalMark, Reading
 from cutline.core.tables import dates, numbers
-from cutline.core.tables.columns import as_text
+from cutline.core.tables.columns import as_text, flat
 from cutline.core.tables.values import without_values
 from cutline.core.tables.vocabulary import NO, YES, Vocabulary
 
@@ -45,7 +45,7 @@ class Reader:
     shown: Counter[str] = field(default_factory=Counter)
     guessed: Counter[str] = field(default_factory=Counter)
 
-    def settle(self, cells: pa.Array) -> bool:
+    def settle(self, cells: pa.ChunkedArray) -> bool:
         """Take from these cells a spelling that the study left open. False if more are needed."""
         return True
 
@@ -88,9 +88,9 @@ class NumberReader(Reader):
     def __post_init__(self) -> None:
         self.mark = self.reading.decimal or self.input.decimal
 
-    def settle(self, cells: pa.Array) -> bool:
+    def settle(self, cells: pa.ChunkedArray) -> bool:
         if self.mark is None:
-            marks = numbers.Spelling.of(numbers.tidy(as_text(cells.slice(0, 2_000)))).marks
+            marks = numbers.Spelling.of(numbers.tidy(as_text(flat(cells.slice(0, 2_000))))).marks
             self.mark = "," if marks == {","} else "."
         return True
 
@@ -111,7 +111,9 @@ class NumberReader(Reader):
             return plain
         distinct = text.fill_null("").dictionary_encode()
         codes = distinct.indices.to_numpy()
-        return self._spelled(numbers.tidy(distinct.dictionary), np.bincount(codes)).take(codes)
+        return np.asarray(
+            self._spelled(numbers.tidy(distinct.dictionary), np.bincount(codes))[codes]
+        )
 
     def _spelled(self, text: pa.Array, repeats: Array) -> Floats:
         """By the study's decimal mark, or by the other where only that makes sense."""
@@ -177,10 +179,12 @@ class DateReader(Reader):
     def __post_init__(self) -> None:
         self.order = self.reading.dates or self.input.date_order
 
-    def settle(self, cells: pa.Array) -> bool:
-        if self.order or not pa.types.is_string(cells.type) or dates.plain(cells) is not None:
+    def settle(self, cells: pa.ChunkedArray) -> bool:
+        if self.order or not pa.types.is_string((text := flat(cells)).type):
             return True
-        orders = dates.possible_orders(numbers.tidy(cells.unique()))
+        if dates.plain(text) is not None:
+            return True
+        orders = dates.possible_orders(numbers.tidy(text.unique()))
         self.order = min(orders) if len(orders) == 1 else None
         return len(orders) < 2
 

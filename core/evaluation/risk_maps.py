@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 from msgspec import Struct
-from scipy.optimize import brentq, isotonic_regression
 from scipy.special import expit, logit
 
 from cutline.core.arrays import Bools, Floats
@@ -107,7 +107,9 @@ def fit_sigmoid(sample: LabelledScores) -> Sigmoid:
 def fit_prior(sample: LabelledScores) -> Sigmoid:
     """One shift of the odds, so that the mean risk is the true rate."""
     x = _linked(sample.scores, sample.bounds)
-    shift = brentq(lambda shift: sample.weights @ (expit(x + shift) - sample.labels), -80, 80)
+    shift = scipy.optimize.brentq(
+        lambda shift: sample.weights @ (expit(x + shift) - sample.labels), -80, 80
+    )
     return Sigmoid(1.0, float(shift), sample.bounds)
 
 
@@ -115,7 +117,7 @@ def fit_isotonic(sample: LabelledScores) -> Isotonic:
     """Zadrozny and Elkan's (2002) map. Half a row at each end keeps risks off 0 and 1."""
     scores, place = np.unique(sample.scores, return_inverse=True)
     rows = np.bincount(place, sample.weights)
-    fit = isotonic_regression(
+    fit = scipy.optimize.isotonic_regression(
         np.bincount(place, sample.weights * sample.labels) / rows, weights=rows
     )
     ends = np.union1d(fit.blocks[:-1], fit.blocks[1:] - 1)

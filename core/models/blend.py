@@ -21,7 +21,7 @@ MIXES = np.linspace(0, 1, 11)
 LOG_PENALTY_PRIOR = np.log(0.2), 2.0
 TREE_SHARE, MIX_SPREAD, FEW = 0.9, 0.3, 10
 LEAST_ROUNDS, MOST_ROUNDS = 30, 400
-MOST_GAPS, RELATED = 6, 0.7
+MOST_GAPS, MOST_PAIRED, RELATED = 6, 600, 0.7
 # With this many positives, the validation rows are not worth a second fit.
 PLENTY = 1_000
 
@@ -48,7 +48,8 @@ class Blend(Struct, frozen=True):
 
     def _linear(self, points: Floats) -> Floats:
         # Not BLAS, whose rounding depends on where a row stands in its batch.
-        terms = np.clip(points, -CLIP, CLIP, order="C") * np.array(self.coefficients)
+        terms = np.clip(points, -CLIP, CLIP, order="C", dtype=float)
+        terms *= self.coefficients
         return np.asarray(terms.sum(axis=1) + self.intercept)
 
     def tree_inputs(self, points: Floats) -> Floats:
@@ -59,9 +60,10 @@ class Blend(Struct, frozen=True):
             for first, end in zip(starts[:-1][is_category], starts[1:][is_category], strict=True)
         )
         gaps = (points[:, one] - sign * points[:, other] for one, other, sign in self.gaps)
-        return np.column_stack(
-            [points[:, np.repeat(~is_category, np.diff(starts))], *effects, *gaps]
+        numbers = (
+            points[:, np.repeat(~is_category, np.diff(starts))] if is_category.any() else points
         )
+        return np.column_stack([numbers, *extra]) if (extra := [*effects, *gaps]) else numbers
 
 
 def fit_blend(whole: Resampled, inner: Resampled, check: Resampled, starts: Ints) -> Blend:
@@ -98,8 +100,14 @@ def fit_blend(whole: Resampled, inner: Resampled, check: Resampled, starts: Ints
     regression.set_params(C=np.exp(belief @ np.log(penalties)))
     _fit(regression, tried if is_plenty else final.points.clip(-CLIP, CLIP), final)
     coefficients, intercept = tuple(regression.coef_[0].tolist()), regression.intercept_.item()
-    blend = Blend(coefficients, intercept, tuple(starts.tolist()), _gaps(final.points, starts))
+    blend = Blend(
+        coefficients,
+        intercept,
+        tuple(starts.tolist()),
+        _gaps(final.points, starts, regression.coef_[0]),
+    )
 
+    del tried
     inputs, checked = blend.tree_inputs(inner.points), blend.tree_inputs(check.points)
     booster = HistGradientBoostingClassifier(
         learning_rate=0.12 if is_plenty else 0.08,
@@ -122,6 +130,7 @@ def fit_blend(whole: Resampled, inner: Resampled, check: Resampled, starts: Ints
     belief = _posterior(check, mixed, MIXES, prior)
     shift = 0.0
     if not is_plenty:
+        del inputs
         booster.set_params(max_iter=round(1.15 * rounds), early_stopping=False)
         trees = Trees.of(_fit(booster, blend.tree_inputs(final.points), final), booster.max_iter)
         shift = _shortfall(check, belief @ mixed) * FEW / (FEW + positives / 5)
@@ -152,9 +161,10 @@ def _posterior(
     return np.asarray(belief / belief.sum())
 
 
-def _gaps(points: Floats, starts: Ints) -> tuple[tuple[int, int, float], ...]:
+def _gaps(points: Floats, starts: Ints, effects: Floats) -> tuple[tuple[int, int, float], ...]:
     """The most closely correlated pairs of measurements, with the sign of their correlation."""
     sample, first = points[spread(len(points), 2_000)], starts[:-1][np.diff(starts) <= 2]
+    first = np.sort(first[np.argsort(-np.abs(effects[first]), kind="stable")[:MOST_PAIRED]])
     first = first[(np.diff(np.sort(sample[:, first], axis=0), axis=0) > 0).sum(axis=0) >= 10]
     if len(first) < 2:
         return ()

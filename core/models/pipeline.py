@@ -23,7 +23,7 @@ from cutline.core.settings import Sampling
 
 # scikit-learn's boosting stops early on more rows than this.
 EARLY_STOPPING_ROWS = 10_000
-WORTH_THREADS_ROWS = 5_000
+WORTH_THREADS_ROWS, CELLS_AT_ONCE = 5_000, 3_000_000
 COMMON_PER_RARE, LEAST_COMMON, MOST_RARE = 5, 10_000, 100_000
 
 
@@ -52,10 +52,13 @@ def mean_scores(members: Sequence[Member], values: Floats) -> Floats:
 
 def in_parts(scores: Callable[[Floats], Floats], values: Floats) -> Floats:
     """The rows' scores, from every core if there are many."""
-    if len(values) < WORTH_THREADS_ROWS:
+    parts = max(
+        values.size // CELLS_AT_ONCE, joblib.cpu_count() if len(values) >= WORTH_THREADS_ROWS else 1
+    )
+    if parts == 1:
         return scores(values)
-    with ThreadPoolExecutor(cores := joblib.cpu_count()) as pool:
-        return np.concatenate(list(pool.map(scores, np.array_split(values, cores))))
+    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+        return np.concatenate(list(pool.map(scores, np.array_split(values, parts))))
 
 
 class TrainingSet:

@@ -9,7 +9,7 @@ from propcache import cached_property
 from cutline.core.arrays import Array, Floats
 
 MOST_LEAVES = 32
-BLOCK_CELLS = 2**18
+BLOCK_CELLS = 2**17
 
 
 class Tree(Struct, frozen=True, array_like=True):
@@ -56,16 +56,18 @@ class Trees(Struct, frozen=True, dict=True):
     def __call__(self, points: Floats) -> Floats:
         """By QuickScorer (Lucchese et al., 2015): each column's value rules out some leaves of
         every tree at once, and the leftmost that remains is the row's."""
-        tables, leaves = self._tables, self._leaves
-        sums, starts = np.empty(len(points)), np.arange(len(leaves)) * leaves.shape[1]
-        step = BLOCK_CELLS // len(leaves)
+        leaves, step = self._leaves, BLOCK_CELLS // len(self.trees)
+        sums, starts = np.empty(len(points)), np.arange(len(leaves)) * leaves.shape[1] - 1
+        passed = [
+            (masks, _passed(cuts, points[:, at])) for at, (cuts, masks) in self._tables.items()
+        ]
         for first in range(0, len(points), step):
-            block = points[first : first + step]
-            left = ~np.zeros((len(block), len(leaves)), dtype=self._bits)
-            for column, (thresholds, masks) in tables.items():
-                left &= masks.take(thresholds.searchsorted(block[:, column]), axis=0)
-            leaf = np.bitwise_count(~left & (left - 1))
-            sums[first : first + step] = leaves.take(starts + leaf).sum(axis=1)
+            block = slice(first, first + step)
+            left = ~np.zeros((len(sums[block]), len(leaves)), dtype=self._bits)
+            for masks, counts in passed:
+                left &= masks.take(counts[block], axis=0)
+            left ^= left - 1  # As many bits as there are leaves up to the row's.
+            sums[block] = leaves.take(starts + np.bitwise_count(left)).sum(axis=1)
         return sums + self.start
 
     @cached_property
@@ -93,3 +95,12 @@ class Trees(Struct, frozen=True, dict=True):
             np.bitwise_and.at(masks, (place + 1, tree[own].astype(np.intp)), kept[own])
             tables[int(each)] = thresholds, np.bitwise_and.accumulate(masks)
         return tables
+
+
+def _passed(thresholds: Floats, values: Floats) -> Array:
+    """How many thresholds lie below each value. In order, that is found three times as fast."""
+    if len(values) < 100:
+        return thresholds.searchsorted(values)
+    order, counts = values.argsort(), np.empty(len(values), np.int16)
+    counts[order] = thresholds.searchsorted(values.take(order))
+    return counts

@@ -5,9 +5,9 @@ from decimal import ROUND_FLOOR, Decimal
 from typing import Self, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from propcache import cached_property
-from scipy.optimize import isotonic_regression
 
 from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.errors import InputError
@@ -170,7 +170,9 @@ class ConfusionCurve:
         if len(at) < 3:
             return at
         rows = np.diff(self.flagged[at])
-        fit = isotonic_regression(np.diff(self.tp[at]) / rows, weights=rows, increasing=False)
+        fit = scipy.optimize.isotonic_regression(
+            np.diff(self.tp[at]) / rows, weights=rows, increasing=False
+        )
         return np.asarray(at[fit.blocks])
 
     def outline(self) -> Ints:

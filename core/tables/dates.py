@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from cutline.core.arrays import Array, Bools, Floats
 from cutline.core.settings import DateOrder
-from cutline.core.tables.numbers import tidy
+from cutline.core.tables.numbers import tidy, without_empty
 
 # Two-digit years run from 1940 to 2039, whatever today is, so that a file always reads the same.
 CENTURIES = {"[0-3]": "20", "[4-9]": "19"}
@@ -75,8 +75,9 @@ def possible_orders(text: pa.Array) -> set[DateOrder]:
 def plain(text: pa.Array) -> Array | None:
     """The quick way, for ISO dates with no zone. None when the column needs a closer look."""
     try:
-        text.slice(0, 1).filter(pc.not_equal(text.slice(0, 1), "")).cast(pa.timestamp("us"))
-        moments = pc.if_else(pc.equal(text, ""), None, text).cast(pa.timestamp("us"))
+        if len(text) > 100 and plain(text.slice(0, 100)) is None:
+            return None
+        moments = without_empty(text).cast(pa.timestamp("us"))
     except pa.ArrowInvalid:
         return None
     return np.asarray(moments.to_numpy(zero_copy_only=False))

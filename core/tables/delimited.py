@@ -134,7 +134,10 @@ def _text_blocks(
     reader = pyarrow.csv.open_csv(
         stream,
         pyarrow.csv.ReadOptions(
-            column_names=names, encoding=encoding, block_size=BLOCK_BYTES, use_threads=False
+            column_names=names,
+            encoding=encoding,
+            block_size=BLOCK_BYTES * (1 + width // 1_000),
+            use_threads=False,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator, newlines_in_values=True, invalid_row_handler=set_aside

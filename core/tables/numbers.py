@@ -19,6 +19,7 @@ BLANKS = [
 ]
 # Beyond this a number is a stand-in for infinity, and its square would overflow.
 LARGEST = 1e100
+_EMPTY, _NULL = pa.scalar(""), pa.scalar(None, pa.string())
 _CURRENCY = (
     r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|inr|cad|aud|sek|nok|dkk|pln|(?:kr|rs|rp|rm|zł)\.?)"
 )
@@ -56,11 +57,18 @@ def finite(values: pa.Array) -> Floats:
     return np.where(np.abs(numbers) < LARGEST, numbers, np.nan)
 
 
+def without_empty(text: pa.Array) -> pa.Array:
+    is_empty = pc.equal(text, _EMPTY)
+    return pc.if_else(is_empty, _NULL, text) if is_empty.true_count else text
+
+
 def plain(text: pa.Array) -> Floats | None:
     """The quick way, for a column that a program wrote. None when it needs a closer look."""
     try:
-        text.slice(0, 100).filter(pc.not_equal(text.slice(0, 100), "")).cast(pa.float64())
-        return finite(pc.if_else(pc.equal(text, ""), None, text))
+        # A cast that fails is slow, so a long column's first cells go ahead.
+        if len(text) > 5_000 and plain(text.slice(0, 100)) is None:
+            return None
+        return finite(without_empty(text))
     except pa.ArrowInvalid:
         return None
 

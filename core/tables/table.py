@@ -133,6 +133,8 @@ def read_table(
     schema = infer_schema(whole, reading, cells.dialect, schema)
     parsed = parse(whole, schema)
     frame = parsed.frame
+    del whole  # The text takes several times the room of its values, and Arrow would keep that.
+    pa.default_memory_pool().release_unused()
     # Trailing separators leave columns with neither a name nor a value.
     padding = [
         column

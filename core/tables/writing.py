@@ -23,6 +23,7 @@ from cutline.core.tables.numbers import plain
 
 Writer: TypeAlias = Callable[[Iterable[pa.Table], BinaryIO], None]
 
+CELLS_AT_ONCE = 1_000_000
 EXCEL_ROWS = 1_048_575
 EXCEL_CHARACTERS = 32_767
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
@@ -31,12 +32,14 @@ _SIGNED_NUMBER = r"^\s*[+-]?(\p{Sc}?[\d.,' ]*([eE][+-]?\d+)?[%\p{Sc}]?|inf)\s*$"
 _SAFE_NUMBER = r"^-?(0|[1-9]\d{0,14}|0\.\d+|[1-9]\d{0,14}\.(\d\d?|\d{4,})|[1-9]\d{3,14}\.\d{3})$"
 
 
-def _defused(column: pa.Array) -> pa.Array:
+def _defused(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """An apostrophe makes a spreadsheet read a formula as text. Signed numbers stay as they are."""
-    column = plain_type(column)
-    # Most columns are plain numbers, which a cast confirms far faster than a pattern.
-    if not pa.types.is_string(column.type) or plain(column) is not None:
+    column = plain_type(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells)
+    if not pa.types.is_string(column.type):
         return column
+    # Most columns are plain numbers, which a cast confirms far faster than a pattern.
+    if plain(column) is not None:
+        return cells if cells.type == column.type else column
     risky = pc.and_not(
         pc.match_substring_regex(column, _FORMULA), pc.match_substring_regex(column, _SIGNED_NUMBER)
     )
@@ -65,19 +68,22 @@ def write_csv(blocks: Iterable[pa.Table], stream: BinaryIO, separator: str = ","
 
 
 def _csv_parts(blocks: Iterable[pa.Table], separator: str) -> Iterator[pa.Buffer]:
-    for number, block in enumerate(blocks):
+    has_header = True
+    for block in blocks:
         names = _defused(pa.array(block.column_names, pa.string())).to_pylist()
-        safe = pa.table(
-            [_defused(column.combine_chunks()) for column in block.columns], names=names
-        )
-        options = partial(pyarrow.csv.WriteOptions, include_header=number == 0, delimiter=separator)
-        buffer = pa.BufferOutputStream()
-        try:
-            pyarrow.csv.write_csv(safe, buffer, options(quoting_style="none"))
-        except pa.ArrowInvalid:  # Arrow quotes all text or none, and some cell here needs it.
-            buffer = pa.BufferOutputStream()
-            pyarrow.csv.write_csv(safe, buffer, options())
-        yield buffer.getvalue()
+        safe = pa.table([_defused(column) for column in block.columns], names=names)
+        step = 1 + CELLS_AT_ONCE // block.num_columns
+        for rows in (safe.slice(first, step) for first in range(0, max(len(safe), 1), step)):
+            options = partial(
+                pyarrow.csv.WriteOptions, include_header=has_header, delimiter=separator
+            )
+            buffer, has_header = pa.BufferOutputStream(), False
+            try:
+                pyarrow.csv.write_csv(rows, buffer, options(quoting_style="none"))
+            except pa.ArrowInvalid:  # Arrow quotes all text or none, and some cell here needs it.
+                buffer = pa.BufferOutputStream()
+                pyarrow.csv.write_csv(rows, buffer, options())
+            yield buffer.getvalue()
 
 
 def write_parquet(blocks: Iterable[pa.Table], stream: BinaryIO) -> None:

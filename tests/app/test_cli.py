@@ -205,7 +205,13 @@ def test_every_command_works_end_to_end(run, file, tmp_path, form):
     ]
     for output, words in zip(outputs, expected, strict=True):
         assert words in str(output)
-    assert list(pd.read_csv(scored).columns) == [*table().columns, "score", "risk", "flagged"]
+    assert list(pd.read_csv(scored).columns) == [
+        *table().columns,
+        "score",
+        "risk",
+        "flagged",
+        "unusual",
+    ]
     assert len(pd.read_csv(tmp_path / "all.csv")) == 601
     if form:
         assert outputs[0]["at_threshold"]["tp"] + outputs[0]["at_threshold"]["fp"] <= 150

@@ -1,5 +1,6 @@
 """What `--out` does to the file that it names, and what a killed run leaves behind."""
 
+import json
 import os
 import signal
 import subprocess
@@ -12,8 +13,8 @@ import psutil
 import pytest
 
 from cutline.app.cli import main
-from cutline.core import Costs, Study
-from support import CUTLINE, HOSTILE, eventually, stop, table
+from cutline.core import Costs, Policy, Study
+from support import CUTLINE, HOSTILE, eventually, exported, stop, table
 
 COSTS = ["--cost-fn", "10", "--cost-fp", "1"]
 NEW = table(1).assign(code="007", note=[HOSTILE[3], "{=1+1}", "http://127.0.0.1:9/"] * 200)
@@ -31,6 +32,32 @@ def apply(tmp_path, monkeypatch):
 
     apply.expected = policy.apply(NEW)
     return apply
+
+
+def test_a_misfit_stops_apply_and_the_monitor_exits_by_its_verdict(tmp_path, capsys):
+    def run(command, frame, *options):
+        frame.to_csv(tmp_path / "batch.csv", index=False)
+        status = main(
+            [command, *map(str, (tmp_path / "p.policy", tmp_path / "batch.csv", *options))]
+        )
+        return status, "".join(capsys.readouterr())
+
+    exported(table(rows=3000)).save(tmp_path / "p.policy")
+    new, out, moved = table(1, 3000), tmp_path / "out.csv", tmp_path / "moved.policy"
+    status, said = run("apply", new.assign(x0=None), "--out", out)
+    assert (status, out.exists(), "Try --force" in said) == (2, False, True)
+    status, said = run("apply", new.assign(x0=None), "--out", out, "--force")
+    assert (status, len(pd.read_csv(out)), "'x0' is blank" in said) == (0, 3000, True)
+    for frame, expected, verdict in (
+        (new, 0, "keep"),
+        (new.assign(x0=new.x0 + 1).drop(columns="y"), 0, "check_feed"),
+        (new.assign(y=new.y.to_numpy()[::-1]), 1, "refit"),
+        (new[(new.y == "yes") | (new.index < 600)], 0, "move_threshold"),
+    ):
+        status, said = run("monitor", frame, "--json", "--out", moved)
+        assert (status, json.loads(said)["verdict"]) == (expected, verdict)
+        assert moved.exists() == (verdict == "move_threshold")
+    assert Policy.load(moved).manifest.rule.cut == json.loads(said)["retune"]["threshold"]
 
 
 @pytest.mark.parametrize("nameless_drafts", [True, False])

@@ -176,19 +176,20 @@ def apply():
     ours = timed(CUTLINE, "apply", FOLDER / "policy", long, "--out", out)
     print(f"10M rows, logistic: {ours.seconds:.1f} s, {ours.gigabytes:.2f} GB")
     long.unlink()
-    _wide_policy(out)
+    for rows in (500, 2_000):
+        _wide_policy(rows, out)
     out.unlink()
 
 
-def _wide_policy(out):
-    wide, policy = numeric(2_000, 4_999), FOLDER / "policy"
+def _wide_policy(rows, out):
+    wide, policy = numeric(rows, 4_999), FOLDER / "policy"
     fresh_home()
     export, applied = (
         timed(CUTLINE, "export", wide, *COSTS, "--out", policy),
         timed(CUTLINE, "apply", policy, wide, "--out", out),
     )
     print(
-        f"2,000 x 5,000: export {export.seconds:.1f} s in {export.gigabytes:.2f} GB, apply "
+        f"{rows:,} x 5,000: export {export.seconds:.1f} s in {export.gigabytes:.2f} GB, apply "
         f"{applied.seconds:.1f} s"
     )
 
@@ -201,9 +202,8 @@ def record():
         study = Study(path, target="Churn", model=model)
         policy = Policy.load(study.policy(study.decide(Costs(5.0, 1.0))).to_bytes())
         times = [timeit(partial(policy.decide, case), number=1) * 1000 for case in cases]
-        print(
-            f"{model}: median {np.median(times):.1f} ms, 99% within {np.quantile(times, 0.99):.1f} ms"
-        )
+        middle, slow = np.quantile(times, [0.5, 0.99])
+        print(f"{model}: median {middle:.1f} ms, 99% within {slow:.1f} ms")
 
 
 def dragging():

@@ -11,6 +11,7 @@ from support import (
     click,
     download,
     enter,
+    exported,
     headline,
     public,
     section,
@@ -77,9 +78,37 @@ def test_an_analyst_removes_a_leak_exports_and_applies(server, open_page, tmp_pa
     assert "duration" not in policy.needs
     upload(page, tmp_path / "new.csv")
     scored = pd.read_csv(download(page, "Download all rows, scored"))
-    assert scored.flagged.tolist() == policy.predict(bank[3500:]).tolist()
+    assert scored.flagged.tolist() == policy.apply(bank[3500:]).flagged.tolist()
     assert len(pd.read_csv(download(page, "Download the ranked work list"))) == scored.flagged.sum()
-    assert "look as the policy expected" in text_of(page)
+    assert "Keep the policy." in text_of(page)
+
+
+def test_deploy_stops_a_misfit_and_offers_the_moved_policy(server, open_page, tmp_path):
+    policy, risen = exported(table(rows=4000)), table(1, 9000)
+    risen = risen[(risen.y == "yes") | (risen.index < 2000)]
+    policy.save(tmp_path / "p.policy")
+    risen.to_csv(tmp_path / "risen.csv", index=False)
+    risen.assign(amount=risen.amount * 100).to_csv(tmp_path / "cents.csv", index=False)
+    page = open_page(f"{server.url}/deploy")
+    section(page, "From a file")
+    for place, name in enumerate(("p.policy", "cents.csv")):
+        page.locator("input[type=file]").nth(place).set_input_files(tmp_path / name)
+        settle(page, 900)
+    assert "'amount' is on another scale" in text_of(page)
+    assert "Download all rows" not in text_of(page)
+    page.get_by_text("Score it anyway").click()
+    settle(page)
+    assert len(pd.read_csv(download(page, "Download all rows, scored"))) == len(risen)
+
+    page.locator("input[type=file]").last.set_input_files(tmp_path / "risen.csv")
+    settle(page, 900)
+    flagged = policy.apply(risen).flagged.sum()
+    assert f"The work list has {flagged:,} rows" in text_of(page)
+    page.get_by_text("Excel", exact=True).click()
+    settle(page)
+    assert len(pd.read_excel(download(page, "Download the ranked work list"))) == flagged
+    moved = Policy.load(download(page, "Download the moved policy"))
+    assert moved.manifest.rule.cut < policy.manifest.rule.cut
 
 
 def test_one_click_sends_a_strategy_to_decide(server, open_page):
