@@ -171,7 +171,7 @@ def _work_list(scored: ScoredFile, ending: str) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             own = scored.totals.capacity
             capacity = st.number_input(
-                "At most so many",
+                "Longest work list",
                 0,
                 value=None,
                 placeholder="No limit" if own is None else f"{own:,}, as in the policy",

@@ -22,7 +22,7 @@ from cutline.core.tables.vocabulary import NO, YES, Vocabulary
 Marks: TypeAlias = dict[str, Bools]
 
 # What the study had more often than this is nothing unusual.
-USUAL_SHARE = 0.05
+USUAL_SHARE = 0.01
 FAR = 10
 EXAMPLES = 4
 _BLANKS = frozenset(numbers.BLANKS)
