@@ -41,7 +41,8 @@ class Roles(Settings, frozen=True):
     """What the columns mean. Whatever is left open is worked out from the data.
 
     `time` may be `ROW_ORDER`, for a file that is in time order but has no date. `types`, `missing`,
-    `only` and `except_` are pairs of a column and a value, where "" is a blank.
+    `only` and `except_` are pairs of a column and a value, where "" is a blank. `today` holds past
+    decisions, of which `today_flags` mean acting.
     """
 
     target: str | None = None
@@ -58,6 +59,8 @@ class Roles(Settings, frozen=True):
     missing: ColumnValues = ()
     only: ColumnValues = ()
     except_: ColumnValues = field(default=(), name="except")
+    today: str | None = None
+    today_flags: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.split not in get_args(SplitChoice):
@@ -96,7 +99,11 @@ class Roles(Settings, frozen=True):
 
     def with_target(self, target: str | None) -> "Roles":
         """Another outcome. All that was said of the other columns stays."""
-        taken = {role: None for role in ("score", "group", "time") if getattr(self, role) == target}
+        taken = {
+            role: None
+            for role in ("score", "group", "time", "today")
+            if getattr(self, role) == target
+        }
         return structs.replace(self, target=target, positive=None, **taken)
 
 

@@ -77,6 +77,8 @@ class Study:
         missing: For each of some columns, the value or values that mean "no record".
         only: Use only the rows in which each of these columns has this value, or one of these.
         except_: Leave out the rows in which any of these columns has this value, or one of these.
+        today: A column of past decisions, which the gain is then measured against.
+        today_flags: Its values that mean acting, if words such as "approve" do not show that.
         model: The name of a model.
         strategy: The name of a resampling strategy.
         sampling: The strategy's ratio and neighbours.
@@ -103,6 +105,8 @@ class Study:
         missing: ByColumn = None,
         only: ByColumn = None,
         except_: ByColumn = None,
+        today: str | None = None,
+        today_flags: object = (),
         model: str = "auto",
         strategy: str = "none",
         sampling: Sampling | None = None,
@@ -124,6 +128,8 @@ class Study:
             missing=as_pairs(missing),
             only=as_pairs(only),
             except_=as_pairs(except_),
+            today=today,
+            today_flags=as_texts(today_flags),
         )
         self.model_settings = ModelSettings(model, strategy, sampling or Sampling())
         Candidate(model, strategy)  # Refuses an unknown name before the file is read.
@@ -260,6 +266,8 @@ class Study:
         threshold: float | Literal["nobody"] | None = None,
         base_rate: float | None = None,
         wording: Wording | None = None,
+        today_threshold: float | None = None,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
     ) -> Decision:
         """Find the threshold, and what it saves on rows that had no say in it.
 
@@ -269,11 +277,16 @@ class Study:
             threshold: Use this one, or "nobody", instead of searching.
             base_rate: The event's share in production, if the rows have another.
             wording: The words and the scale of the sentences.
+            today_threshold: Where the score is cut now. The gain is then measured against that.
+            ranges: For each cost that is unsure, such as "fn", its least and its most.
 
         Returns:
             The decision, with its `summary`, `threshold`, `saving` and `honest_cost`.
         """
         settings = DecisionSettings.of(costs, constraints, threshold, base_rate, wording)
+        if today_threshold is not None:
+            settings = structs.replace(settings, today_threshold=today_threshold)
+        settings = settings.with_ranges(ranges) if ranges else settings
         predictions = self.evaluation(settings.base_rate).predictions
         is_blend = self.model is not None and self.model.candidate.is_plain_blend
         # Under a time split the world may be moving, and then past risks say little of the next.
@@ -313,7 +326,11 @@ class Study:
 
     def recommended(self, decision: Decision) -> Decision:
         """Flagging by expected loss where that honestly saves more, and otherwise the decision."""
-        by_loss = None if decision.fixed else self.offered_expected_loss(decision)
+        by_loss = (
+            None
+            if decision.fixed or decision.pricing.corners
+            else self.offered_expected_loss(decision)
+        )
         return by_loss.decision if by_loss and by_loss.gain.value > 0 else decision
 
     def remarks(self, decision: Decision) -> list[str]:
@@ -372,7 +389,7 @@ class Study:
 
     def _impact(self, title: str, settings: DecisionSettings | None) -> Impact:
         found = self.evaluation(settings.base_rate if settings else None).metrics
-        saving = self.decide(structs.replace(settings, threshold=None)).saving if settings else None
+        saving = self.decide(structs.replace(settings, threshold=None)).gain if settings else None
         roc_auc, pr_auc = found["roc_auc"].estimate.value, found["pr_auc"].estimate.value
         return Impact(title, self.predictions.cases, roc_auc, pr_auc, saving)
 
@@ -389,7 +406,8 @@ class Study:
     ) -> Comparison:
         """Set resampling strategies against doing nothing, or ready scores against each other.
 
-        Differences in PR-AUC are paired on the same rows, with Bonferroni intervals.
+        Differences are paired on the same rows, with Bonferroni intervals. With costs the verdict
+        is by money, and otherwise by PR-AUC.
 
         Args:
             models: Names, or scikit-learn estimators, which get the encoded numeric matrix.

@@ -17,7 +17,7 @@ from cutline.app.charts.style import (
     rows_figure,
     whiskers,
 )
-from cutline.core.evaluation.comparison import Result
+from cutline.core.evaluation.comparison import Comparison, Result
 
 VERDICT_NAMES = {
     "better": "Better",
@@ -31,15 +31,19 @@ def _titles(results: Sequence[Result]) -> list[str]:
     return [result.title.rpartition(", ")[2] if one_model else result.title for result in results]
 
 
-def forest(results: Sequence[Result], against: str) -> go.Figure:
+def forest(comparison: Comparison, against: str) -> go.Figure:
     """Those results that are set against this one, so that zero means one thing."""
-    results = [result for result in results if result.against == against]
-    drawn, names = rows_figure(_titles(results), f"Gain in PR-AUC over {against}", showlegend=True)
+    results = [result for result in comparison.results if result.against == against]
+    in_money, wording = any(result.saving for result in results), comparison.wording
+    unit = f"Money saved {wording.span(comparison.cases)}," if in_money else "Gain in PR-AUC"
+    drawn, names = rows_figure(_titles(results), f"{unit} over {against}", showlegend=True)
+    scale = wording.scale(comparison.cases)
+    gaps = [r.saving and r.saving * scale if in_money else r.difference for r in results]
     for verdict, colour in VERDICTS.items():
         rows = [
-            (name, r.difference)
-            for name, r in zip(names, results, strict=True)
-            if r.verdict == verdict and r.difference
+            (name, gap)
+            for name, gap, result in zip(names, gaps, results, strict=True)
+            if result.verdict == verdict and gap
         ]
         if rows:
             value, low, high = np.array([astuple(gap) for _, gap in rows]).T

@@ -1,14 +1,21 @@
 """From parsed arguments to the core's settings."""
 
+import shlex
 from argparse import Namespace
+from copy import copy
 
+from msgspec import structs
+
+from cutline.app.cli.parser import question_parser
 from cutline.core.decision.settings import (
     ActionCosts,
     AnyCosts,
     Constraints,
     Costs,
     DecisionSettings,
+    Scenario,
     Wording,
+    pinned,
 )
 from cutline.core.errors import InputError
 from cutline.core.settings import ModelSettings, Reading, Roles, Sampling
@@ -35,6 +42,8 @@ def roles_of(given: Namespace) -> Roles:
         missing=tuple(given.missing),
         only=tuple(given.only),
         except_=tuple(given.except_),
+        today=given.today,
+        today_flags=tuple(given.today_flags),
     )
 
 
@@ -78,6 +87,17 @@ NEEDS_COSTS = (
 )
 
 
+def _ranges(costs: AnyCosts) -> dict[str, tuple[float, float]]:
+    """The parser gives a range as a pair, in the place of the cost."""
+    return {name: ends for name, ends in structs.asdict(costs).items() if isinstance(ends, tuple)}
+
+
+def sure_costs_of(given: Namespace) -> AnyCosts | None:
+    if (costs := costs_of(given)) and _ranges(costs):
+        raise InputError("New costs for a policy must be single numbers. For ranges, export again.")
+    return costs
+
+
 def optional_settings(given: Namespace) -> DecisionSettings | None:
     if (costs := costs_of(given)) is None:
         return None
@@ -87,7 +107,21 @@ def optional_settings(given: Namespace) -> DecisionSettings | None:
         given.threshold,
         given.base_rate,
         Wording(given.currency, given.cases, given.action, given.volume, given.period),
-    )
+        given.today_threshold,
+    ).with_ranges(_ranges(costs))
+
+
+def scenarios_of(given: Namespace) -> tuple[Scenario, ...]:
+    """The question as it is given comes first, and each scenario changes some of its options."""
+    scenarios = pinned((), "As given", settings_of(given))
+    for name, options in given.scenario:
+        try:
+            words = shlex.split(options)
+        except ValueError as error:
+            raise InputError(f"The scenario '{name}' has a quote that is never closed.") from error
+        changed = question_parser().parse_args(words, copy(given))
+        scenarios = pinned(scenarios, name, settings_of(changed))
+    return scenarios if given.scenario else ()
 
 
 def settings_of(given: Namespace) -> DecisionSettings:

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from importlib import import_module
 from typing import Any
 
@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 
 from cutline.app.cli import arguments
-from cutline.app.cli.documents import data_document, decision_document
+from cutline.app.cli.documents import data_document, decision_document, scenario_document
 from cutline.app.cli.outputs import destination, table_destination
 from cutline.app.cli.terminal import print_findings, print_json, progress_bar, say, table
 from cutline.core.decision import what_if
 from cutline.core.decision.decision import Decision
+from cutline.core.decision.scenarios import play_out
 from cutline.core.files import replacing
 from cutline.core.models.workers import on_dask
 from cutline.core.progress import Progress
@@ -26,6 +27,8 @@ from cutline.core.tables.table import read_table
 from cutline.core.text import decision as sentences
 from cutline.core.text.advice import advice
 from cutline.core.text.drivers import rests_on, unconfirmed
+from cutline.core.text.scenarios import side_by_side
+from cutline.core.text.today import against_today
 
 
 @contextmanager
@@ -67,12 +70,13 @@ def _frame(frame: pd.DataFrame) -> None:
 
 
 def decide(given: Namespace) -> None:
-    settings = arguments.settings_of(given)
+    settings, scenarios = arguments.settings_of(given), arguments.scenarios_of(given)
     output = table_destination(given.table, given.file) if given.table else None
     with _studying(given) as (study, progress):
         decision = study.check(settings).fit(progress).decide(settings)
         audited = study.verdict(decision)
-    tables = {"segments": study.segments(decision, given.segment)} if given.segment else {}
+    best = study.recommended(decision)
+    tables = {"segments": study.segments(best, given.segment)} if given.segment else {}
     if given.what_if:
         tables |= {
             "best_by_ratio_and_base_rate": what_if.best_over_ratio_and_rate(decision),
@@ -89,13 +93,14 @@ def decide(given: Namespace) -> None:
             decision_document(study, decision)
             | {"audit": dict(zip(("severity", "message"), audited, strict=True))}
             | records
+            | {"scenarios": list(map(scenario_document, play_out(decision, scenarios)))}
         )
-    point, best = decision.at_threshold, study.recommended(decision)
+    point = decision.at_threshold
     _say_data(study)
     say(best.summary, bold=True)
     _say_cautions(study, decision)
     table(["", "Estimate", "Likely range"], sentences.evidence(best))
-    say(sentences.basis(best))
+    say(sentences.basis(best), *against_today(best))
     if best is not decision:
         say(f"{sentences.one_threshold(decision)} What follows is about that simpler rule.")
     say(*sentences.caveats(decision), *study.remarks(decision))
@@ -105,6 +110,9 @@ def decide(given: Namespace) -> None:
         if len(frame):
             say("", name.replace("_", " ").capitalize(), bold=True)
             _frame(frame)
+    if scenarios:
+        say("", "Scenarios", bold=True)
+        _frame(side_by_side(decision, scenarios).set_index("Scenario").T.reset_index(names=""))
     return None
 
 
@@ -128,6 +136,10 @@ def compare(given: Namespace) -> None:
         )
     _say_data(study)
     say(comparison.summary, bold=True)
+
+    def money(amount: float) -> str:
+        return comparison.wording.money(amount * comparison.wording.scale(comparison.cases))
+
     rows = pd.DataFrame(
         {
             "Model": row.model,
@@ -136,12 +148,14 @@ def compare(given: Namespace) -> None:
             "ROC-AUC": row.roc_auc,
             "Difference (likely)": row.difference
             and "{value:+.3f} ({low:+.3f} to {high:+.3f})".format(**asdict(row.difference)),
+            "Honest cost": row.honest_cost and money(row.honest_cost.value),
+            "Saves (likely)": row.saving
+            and "{} ({} to {})".format(*map(money, astuple(row.saving))),
             "Verdict": row.verdict,
-            "Honest cost": row.honest_cost and row.honest_cost.value,
         }
         for row in comparison.results
     )
-    _frame(rows if settings else rows.drop(columns="Honest cost"))
+    _frame(rows if settings else rows.drop(columns=["Honest cost", "Saves (likely)"]))
     say(f"Guessing scores PR-AUC {comparison.base_rate:.4f} and ROC-AUC 0.5.")
     return say(*(f"{row.title}: {row.note}" for row in comparison.results if row.note))
 

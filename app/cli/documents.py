@@ -4,6 +4,8 @@ from typing import Any
 
 from cutline.core.decision import what_if
 from cutline.core.decision.decision import Decision
+from cutline.core.decision.scenarios import PlayedOut
+from cutline.core.decision.today import contrast
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
 
@@ -18,12 +20,24 @@ def data_document(study: Study) -> dict[str, Any]:
         "positive_label": data.positive_label,
         "group": data.group,
         "time": data.time,
+        "today": data.today,
         "split": study.setup.folds.kind,
         "score": data.score,
         "types": data.types,
         "features": data.features if study.has_model else [],
         "excluded": data.excluded if study.has_model else {},
         "notes": study.notes,
+    }
+
+
+def scenario_document(played: PlayedOut) -> dict[str, Any]:
+    keys = "threshold", "honest_cost", "saving", "versus_today"
+    figures = {key: getattr(played.decision, key, None) for key in keys}
+    return {
+        "name": played.name,
+        **figures,
+        "difference": played.difference,
+        "refusal": played.refusal,
     }
 
 
@@ -50,6 +64,8 @@ def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
         "basis": "fixed threshold" if decision.fixed else "held out",
         "honest_cost": decision.honest_cost,
         "saving": decision.saving,
+        "versus_today": decision.versus_today,
+        "today": contrast(decision),
         "saving_over_chance": decision.saving_over_chance,
         "pays": decision.pays,
         "performance": decision.performance,
@@ -62,6 +78,7 @@ def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
         and {
             "honest_cost": rule.decision.honest_cost,
             "saving": rule.decision.saving,
+            "versus_today": rule.decision.versus_today,
             "gain": rule.gain,
         },
         "metrics": {"brier": None}

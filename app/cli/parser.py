@@ -1,6 +1,8 @@
 """The command line's grammar. The work is in `commands`, which loads only once it is needed."""
 
 import argparse
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, NoReturn
 
 from cutline.core.errors import InputError
@@ -71,6 +73,14 @@ def _data(parser: Parser) -> None:
     add("--lower-is-riskier", action="store_true", help="flag scores at or below the threshold")
     add("--group", metavar="COL", help="an entity whose rows stay in one fold")
     add("--time", metavar="COL", help="score rows from earlier ones; may be 'row order'")
+    add("--today", metavar="COL", help="past decisions, to measure the gain against")
+    add(
+        "--today-flags",
+        metavar="VALUE",
+        action="append",
+        default=[],
+        help="a value of --today that means acting (default: all but no, approve and the like)",
+    )
     add("--split", choices=["auto", "stratified", "group", "time"], default="auto")
     add("--drop", metavar="COL", action="append", default=[], help="leave a column out")
     add(
@@ -99,16 +109,21 @@ def _data(parser: Parser) -> None:
 
 def _prices(parser: Parser) -> None:
     add = parser.add_argument_group(
-        "costs: four cells, or in plain words; X is a number or a column"
+        "costs: four cells, or in plain words; X is a number, a column, or a range LOW..HIGH"
     ).add_argument
-    add("--cost-fn", type=amount, metavar="X", help="a miss")
-    add("--cost-fp", type=amount, metavar="X", help="a false alarm")
-    add("--cost-tp", type=amount, metavar="X", help="a catch (default 0)")
-    add("--cost-tn", type=amount, metavar="X", help="a correct pass (default 0)")
-    add("--cost-act", type=amount, metavar="X", help="acting on a case; use with --cost-fn alone")
+    add("--cost-fn", type=ranged(amount), metavar="X", help="a miss")
+    add("--cost-fp", type=ranged(amount), metavar="X", help="a false alarm")
+    add("--cost-tp", type=ranged(amount), metavar="X", help="a catch (default 0)")
+    add("--cost-tn", type=ranged(amount), metavar="X", help="a correct pass (default 0)")
+    add(
+        "--cost-act",
+        type=ranged(amount),
+        metavar="X",
+        help="acting on a case; use with --cost-fn alone",
+    )
     add(
         "--works",
-        type=share,
+        type=ranged(share),
         metavar="SHARE",
         help="how often acting prevents the loss (default 1)",
     )
@@ -128,12 +143,32 @@ def _question(parser: Parser) -> None:
     add("--min-recall", type=share, metavar="R")
     add("--min-precision", type=share, metavar="P")
     add("--threshold", type=threshold, metavar="T", help="use this threshold, or 'nobody'")
+    add = parser.add_argument_group("today's policy, to measure the gain against").add_argument
+    add("--today-threshold", type=float, metavar="T", help="where the score is cut now")
     add = parser.add_argument_group("wording").add_argument
     add("--currency", default="", help="such as $ or EUR")
     add("--cases", default="cases", help="such as customers")
     add("--action", default="flag", help="such as call")
     add("--volume", type=int, metavar="N", help="tell amounts per this many cases")
     add("--period", default="", help="such as 'a month'")
+
+
+def question_parser() -> Parser:
+    """For the options of a scenario."""
+    parser = Parser(prog="--scenario", add_help=False)
+    _question(parser)
+    return parser
+
+
+def ranged(read: Callable[[str], object]) -> Callable[[str], object]:
+    """Such as 300..900, for a cost that is unsure."""
+
+    @wraps(read)
+    def either(text: str) -> object:
+        ends = tuple(map(read, text.split(".."))) if text.count("..") == 1 else ()
+        return ends if ends and all(isinstance(end, float) for end in ends) else read(text)
+
+    return either
 
 
 def _fitting(parser: Parser, *, several: bool = False) -> None:
@@ -196,6 +231,14 @@ def build_parser() -> Parser:
     decide.add_argument("--segment", metavar="COL", help="also show the result by this column")
     decide.add_argument(
         "--what-if", action="store_true", help="also vary costs, base rate and capacity"
+    )
+    decide.add_argument(
+        "--scenario",
+        type=pair,
+        action="append",
+        default=[],
+        metavar="NAME=OPTIONS",
+        help="also decide with these costs or limits changed, as in 'Lean=--max-flagged 100'",
     )
     decide.add_argument("--table", metavar="FILE", help="write every threshold to this table")
     on_study(

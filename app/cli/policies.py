@@ -28,7 +28,7 @@ def apply(given: Namespace) -> None:
 def monitor(given: Namespace) -> int:
     from cutline.core import monitor
 
-    policy, costs = storage.StoredPolicy.load(given.policy), arguments.costs_of(given)
+    policy, costs = storage.StoredPolicy.load(given.policy), arguments.sure_costs_of(given)
     path = given.out and destination(given.out, (".policy", ".zip"), given.file, given.policy)
     reading = arguments.reading_of(given)
     report = monitor(policy, given.file, reading, costs=costs, base_rate=given.base_rate)

@@ -13,7 +13,7 @@ from cutline.core.decision.settings import AnyCosts
 from cutline.core.decision.thinned import ThinnedCurve, knobs_of
 from cutline.core.evaluation.calibration import Calibration
 from cutline.core.stats.curve import log_odds_axis
-from cutline.core.text.decision import BASELINES
+from cutline.core.text.decision import BASELINES, TODAY
 
 HTML, CSS, JS = (
     (Path(__file__).parent / f"panel.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
@@ -72,6 +72,7 @@ def panel_data(
     curve, sign, at = decision.predictions.curve, decision.predictions.sign, drawn.at
     tp, fp, positives, rows = curve.tp[at], curve.fp[at], curve.positives, decision.rows
     scale, thresholds = wording.scale(rows), drawn.thresholds
+    today = decision.pricing.today
     ticks = [tick for tick in TICKS if min(tick, 1 - tick) * rows >= 5 or tick in (0, 1)]
     shown = [None, *(sign * drawn.shown[1:]).tolist()]
     shown[drawn.marks["chosen"]] = decision.shown_threshold
@@ -85,6 +86,13 @@ def panel_data(
         "allowed": decision.limits.allow(curve, at).astype(int).tolist(),
         "terms": _term_data(drawn.terms, scale),
         "lossTerms": _term_data(drawn.loss_terms),
+        "today": None
+        if today is None
+        else {
+            "name": TODAY,
+            "terms": _term_data(drawn.today_terms, scale),
+            "place": log_odds_axis(np.array([decision.predictions.count(today)]), rows).item(),
+        },
         "lossRefusals": LOSS_REFUSALS,
         "tie": TIE,
         "noise": (drawn.noise * scale).tolist(),

@@ -69,8 +69,8 @@ function sliderScale(knob, largest) {
 
 // The scale stretches only when the cursor would leave it.
 function scales(data, { costs, row, best, baseline, asDrawn }, width) {
-  const least = Math.min(...costs), most = Math.max(...costs);
-  const reach = Math.max(baseline - least, 0.2 * Math.abs(least), 1e-9);
+  const least = Math.min(...costs, baseline), most = Math.max(...costs);
+  const reach = Math.max(baseline - least, costs[best] - least, 0.2 * Math.abs(least), 1e-9);
   const low = least - Math.max(0.15 * reach, asDrawn ? data.noise[best] * 1.1 : 0);
   const usual = Math.max(Math.min(most, least + 3 * reach), baseline);
   const high = (costs[row] > usual ? Math.min(most, least + reach * 3 ** Math.ceil(Math.log((costs[row] - least) / reach) / Math.log(3))) : usual) + 0.2 * reach;
@@ -113,7 +113,8 @@ function chartMarkup(data, view, { low, high, x, y }) {
   parts.push(
     `<line class="baseline" x1="${LEFT}" x2="${x(1)}" y1="${y(baseline)}" y2="${y(baseline)}"/>`,
     `<polyline class="cost" points="${points((at) => costs[at]).join(" ")}"/>`,
-    `<text x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(baseline) - 6}" text-anchor="${view.end ? "start" : "end"}">${data.baselineNames[view.end]}</text>`,
+    `<text x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(baseline) - 6}" text-anchor="${view.end ? "start" : "end"}">${view.against}</text>`,
+    data.today ? `<circle class="today" cx="${x(data.today.place)}" cy="${y(baseline)}" r="5.5"/>` : "",
     dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", best, 5.5),
   );
   return parts.join("");
@@ -291,8 +292,9 @@ class Panel {
     const best = asDrawn ? data.marks.best : breakEven(data, values) ?? cheapest(costs, data.allowed, data.tie);
     const row = this.chosen ?? best, last = costs.length - 1;
     const end = cheapest([costs[0], costs[last]], data.baselineOptions, data.tie);
-    const baseline = costs[end ? last : 0], saving = baseline - costs[row];
-    this.view = { costs, row, best, end, baseline, asDrawn };
+    const baseline = data.today ? weighed(data.today.terms, values, 1)[0] : costs[end ? last : 0];
+    const against = data.today?.name ?? data.baselineNames[end], saving = baseline - costs[row];
+    this.view = { costs, row, best, end, baseline, against, asDrawn };
     // Moving the threshold only shifts the cursor, which the browser does without repainting.
     const scale = scales(data, this.view, this.width), picture = [...Object.values(values), this.width, scale.high].join();
     if (picture !== this.picture) this.find(".chart").innerHTML = chartMarkup(data, this.view, scale);
@@ -309,7 +311,7 @@ class Panel {
       flagged: whole(caught + alarms),
       flaggedNote: `flagged (${percent((caught + alarms) / data.rows)})${row ? `, from a risk of ${percent(data.risk[row])} up` : ""}`,
       cost: this.money(costs[row]),
-      saving: `${this.money(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than ${data.baselineNames[end]}`,
+      saving: `${this.money(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than ${against}`,
       basis: `Counted ${data.span}, with hindsight: near the lowest point this is optimistic.`,
     };
     write(this.find(".warning"), data.allowed[row] ? "" : "This is outside your limits.");

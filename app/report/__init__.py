@@ -16,6 +16,7 @@ from cutline.core.tables.parsing import without_cells
 from cutline.core.text import decision as sentences
 from cutline.core.text.drivers import rests_on
 from cutline.core.text.scenarios import side_by_side
+from cutline.core.text.today import against_today
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
@@ -48,6 +49,7 @@ def render_report(
         checks=CHECKS,
         verdict=study.verdict(decision),
         rests_on=rests_on(study.rests_on(decision), decision, study.data.roles.keep),
+        against_today=against_today(best),
         notes=list(map(without_cells, study.notes)),
         calibration=calibration,
         disclosure=disclosure,

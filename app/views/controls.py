@@ -11,9 +11,11 @@ from cutline.app.views import widgets
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.dataset.outcome import class_counts
 from cutline.core.dataset.target import guess_target
+from cutline.core.dataset.today import MOST_ACTIONS
 from cutline.core.errors import InputError, Remedy
 from cutline.core.settings import ROW_ORDER, Reading, Roles, SplitChoice, as_texts
 from cutline.core.tables.columns import Kind, match_column
+from cutline.core.tables.values import value_counts
 
 SPLITS = {
     "auto": "Let Cutline choose",
@@ -63,7 +65,7 @@ def role(name: str, data: Dataset | None = None, place: str = "") -> None:
     is_ruled_out = roles.split in {"group": ["stratified"], "time": ["stratified", "group"]}.get(
         name, []
     )
-    is_chosen = is_ruled_out or getattr(roles, name) not in (None, "auto")
+    is_chosen = is_ruled_out or getattr(roles, name) not in (None, "auto", ())
     mark = ":blue-badge[chosen]" if is_chosen else ":orange-badge[guessed]" if data else ""
     usual: dict[str, Any] = {
         "widget": st.selectbox,
@@ -75,7 +77,9 @@ def role(name: str, data: Dataset | None = None, place: str = "") -> None:
         if options["widget"] is st.checkbox:
             options |= {"label_visibility": "visible", "help": help}
         else:
-            is_plain = name == "score" and not (is_chosen or (data and data.score))
+            is_plain = not is_chosen and (
+                name == "today" or (name == "score" and not (data and data.score))
+            )
             st.markdown(f":small[{label}] {'' if is_plain else mark}", help=help)
         widgets.bound(label=label, place=place, **options)
 
@@ -182,6 +186,34 @@ def _time(data: Dataset | None) -> dict[str, Any]:
     return _one_of(names, data.time if data else roles.time, stored, "None")
 
 
+def _today(data: Dataset | None) -> dict[str, Any]:
+    session = current()
+    roles, frame = session.choices.roles, session.source.table.frame
+    few = session.shared.answer(
+        "few values", lambda: set(frame.columns[frame.head(2_000).nunique() <= MOST_ACTIONS])
+    )
+
+    def stored(name: str | None) -> Roles:
+        session.set("question.today_threshold", None)
+        return structs.replace(roles, today=name, today_flags=())
+
+    names = [name for name in _columns(data) if name in few or name == roles.today]
+    return _one_of(names, roles.today, stored, "None")
+
+
+def _flags(data: Dataset | None) -> dict[str, Any]:
+    roles, frame = current().choices.roles, current().source.table.frame
+    values = list(value_counts(frame[roles.today])) if roles.today in frame else []
+    flags = data.today.flags if data and data.today else roles.today_flags
+    return {
+        "widget": st.multiselect,
+        "shown": lambda _: [value for value in flags if value in values],
+        "stored": lambda chosen: structs.replace(roles, today_flags=tuple(chosen)),
+        "options": values,
+        "placeholder": "Choose one or more",
+    }
+
+
 def _split(data: Dataset | None) -> dict[str, Any]:
     settled = data and ("time" if data.time else "group" if data.group else "stratified")
     return {
@@ -207,6 +239,8 @@ ROLES: dict[str, tuple[str, str, Callable[[Dataset | None], dict[str, Any]]]] = 
     ),
     "group": ("Entity", "A customer, patient or card whose rows must stay together.", _group),
     "time": ("Time", "With one, each row is scored from earlier rows only.", _time),
+    "today": ("Today's decisions", "A column that says what was done with each case.", _today),
+    "today_flags": ("Values that mean acting", "All others mean that nothing was done.", _flags),
     "split": ("Split", "How rows are held out, to judge the model on.", _split),
 }
 

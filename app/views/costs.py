@@ -7,10 +7,12 @@ import streamlit as st
 from msgspec import structs
 
 from cutline.app import escape
+from cutline.app.panel import KNOB_TITLES
 from cutline.app.state.session import current
-from cutline.app.views import widgets
+from cutline.app.views import controls, widgets
 from cutline.core.decision.costs import TITLES, restated
 from cutline.core.decision.settings import ActionCosts, Costs, DecisionSettings
+from cutline.core.decision.thinned import knobs_of
 from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.text.decision import assumptions
@@ -28,6 +30,60 @@ def show(study: Study) -> None:
         _costs(study)
     with words:
         _words()
+    left, right = st.columns(2)
+    with left.expander("What do you do today?"):
+        _today(study)
+    with right.expander("Not sure of a cost?"):
+        _ranges()
+
+
+def _today(study: Study) -> None:
+    st.caption("With your present policy, the headline becomes the gain over that.")
+    controls.role("today", study.data)
+    if study.data.today:
+        controls.role("today_flags", study.data)
+    else:
+        widgets.bound(
+            st.number_input,
+            "Or the threshold in use",
+            "question.today_threshold",
+            value=None,
+            format="%g",
+            placeholder="Not set",
+        )
+
+
+def _ranges() -> None:
+    session = current()
+    st.caption(
+        "Give its least and its most. The threshold is then the one that can go least wrong "
+        "anywhere in between."
+    )
+
+    def change(name: str, side: int, unit: int, typed: float | None) -> None:
+        settings = session.settings
+        ranges, now = settings.open_ranges, getattr(settings.costs, name, None)
+        if not isinstance(now, int | float):  # A late message from the other form's widget.
+            return
+        low, high = ranges.pop(name, (now, now))
+        if typed is not None:
+            ranges[name] = (low, typed / unit) if side else (typed / unit, high)
+        session.set("question", settings.with_ranges(ranges))
+
+    for name in knobs_of(session.settings.costs):
+        ends, unit = session.settings.open_ranges.get(name), 100 if name == "works" else 1
+        for side, place in enumerate(st.columns(2)):
+            with place:
+                widgets.synced(
+                    st.number_input,
+                    f"{KNOB_TITLES[name]}, at {('least', 'most')[side]}",
+                    f"range of {name} {side}",
+                    ends and round(ends[side] * unit, 9),
+                    partial(change, name, side, unit),
+                    value=None,
+                    format="%g",
+                    placeholder="Sure",
+                )
 
 
 def _costs(study: Study) -> None:

@@ -18,6 +18,7 @@ from cutline.core.errors import InputError
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
 from cutline.core.text.drivers import rests_on
+from cutline.core.text.today import against_today
 
 
 def show() -> None:
@@ -85,6 +86,8 @@ def _recommendation(study: Study, decision: Decision) -> None:
         for title, value, likely in sentences.evidence(best)
     )
     widgets.caption(sentences.basis(best))
+    if lines := current().shared.answer(("today", best.settings), lambda: against_today(best)):
+        widgets.bullets(lines)
     if best.rule.kind != decision.rule.kind:
         widgets.say(f"{sentences.one_threshold(decision)} The chart below shows that simpler rule.")
 
@@ -126,3 +129,5 @@ def _reasons(study: Study, decision: Decision) -> None:
         )
     with right:
         widgets.bullets([*study.remarks(decision), study.description, *study.notes])
+        rival = "other models" if study.has_model else "another score"
+        widgets.link("resampling", f"See whether {rival} would save more")

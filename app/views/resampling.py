@@ -29,6 +29,7 @@ STARTS_UNASKED_SECONDS = 15
 COLUMNS = {
     "title": ("Model and strategy", None),
     "verdict": ("Verdict", None),
+    "saving": ("Saves", "%,.0f"),
     "pr_auc": ("PR-AUC", "%.3f"),
     "roc_auc": ("ROC-AUC", "%.3f"),
     "honest_cost": ("Honest cost", "%,.0f"),
@@ -45,7 +46,9 @@ COLUMNS = {
 def show() -> None:
     if (study := widgets.scored_study()) is None:
         return
-    settings = structs.replace(current().settings, threshold=None)
+    settings: DecisionSettings | None = structs.replace(current().settings, threshold=None)
+    if current().has_placeholder_costs and current().settings.base_rate is None:
+        settings = None  # Money decides only once it is the user's own.
     top = st.container()
     if isinstance(study.scoring, ModelScores):
         _strategies(study, study.scoring.validator, settings, top)
@@ -54,7 +57,7 @@ def show() -> None:
 
 
 def _strategies(
-    study: Study, validator: CrossValidator, settings: DecisionSettings, top: DeltaGenerator
+    study: Study, validator: CrossValidator, settings: DecisionSettings | None, top: DeltaGenerator
 ) -> None:
     assert study.model
     candidate = study.model.candidate
@@ -133,7 +136,7 @@ def _strategies(
         _results(comparison, sampling, in_use, validator)
 
 
-def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator) -> None:
+def _ready_scores(study: Study, settings: DecisionSettings | None, top: DeltaGenerator) -> None:
     frame, data = study.data.frame, study.data
     numeric = [
         name
@@ -163,8 +166,8 @@ def _ready_scores(study: Study, settings: DecisionSettings, top: DeltaGenerator)
 def _differences(comparison: Comparison) -> None:
     for against in dict.fromkeys(result.against for result in comparison.results):
         if against:
-            drawn = charts.forest(comparison.results, against)
-            widgets.chart(drawn, f"Differences in PR-AUC from {against}")
+            drawn = charts.forest(comparison, against)
+            widgets.chart(drawn, f"Differences from {against}")
 
 
 def _results(
@@ -209,7 +212,10 @@ def _results(
             "Resampling catches more at 0.5 because it flags more. Where the bars match, a lower "
             "threshold does the same with no resampling."
         )
-    frame = comparison.to_frame()[list(COLUMNS)]
+    frame, wording = comparison.to_frame()[list(COLUMNS)], comparison.wording
+    money = ["saving", "honest_cost"]
+    frame[money] = frame[money].astype(float) * wording.scale(comparison.cases)
+    frame = frame.drop(columns=[name for name in money if frame[name].isna().all()])
     used = [
         (result.model, result.strategy) == (in_use.model, in_use.strategy)
         and (result.strategy == "none" or sampling == in_use.sampling)
@@ -234,8 +240,13 @@ def _results(
         placeholder="",
     )
     widgets.caption(
-        f"The true rate is {rate:.3f}, which is also the PR-AUC of guessing. Costs are over the "
-        "scored rows, each at its own best threshold. Rows are per fold."
+        f"The true rate is {rate:.3f}, which is also the PR-AUC of guessing. Rows are per fold. "
+        + (
+            f"The verdict is by money{f' in {wording.currency}' if wording.currency else ''} "
+            f"{wording.span(comparison.cases)}, each at its own best threshold."
+            if comparison.in_money
+            else "The verdict is by PR-AUC. With your own costs, it is by money."
+        )
     )
     widgets.bullets(f"{result.title}: {result.note}" for result in results if result.note)
 

@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from cutline.app.charts import decision as charts
+from cutline.app.state.session import current
 from cutline.app.views import widgets
 from cutline.core.decision import what_if
 from cutline.core.decision.decision import Decision
@@ -69,11 +70,11 @@ def segments(study: Study, decision: Decision) -> None:
             key="segment_measure",
             persist_state="session",
         )
-    table = study.segments(decision, column)
+    table = study.segments(current().recommended, column)
     widgets.chart(charts.segments(table, measure, MEASURES[measure]), "The measure by segment")
     st.caption(
-        "Counted on these rows at the threshold. Where two 95% ranges do not overlap, the "
-        "segments are really treated differently."
+        "Counted on these rows under the recommended rule. Where two 95% ranges do not overlap, "
+        "the segments are really treated differently."
     )
     shares = {
         name: st.column_config.NumberColumn(

@@ -14,6 +14,7 @@ from cutline.core.dataset.identity import could_be_id, first_copies, is_nearly_u
 from cutline.core.dataset.meanings import with_meanings
 from cutline.core.dataset.outcome import read_outcome
 from cutline.core.dataset.target import guess_target
+from cutline.core.dataset.today import TodayColumn, flag_values, hidden_outcomes
 from cutline.core.errors import InputError, Remedy, mended_by
 from cutline.core.settings import ROW_ORDER, ColumnUse, Roles, ValueList
 from cutline.core.tables.columns import numeric_column
@@ -45,6 +46,7 @@ class Dataset:
     weights_note: str = ""
     group: str | None = None
     time: str | None = None
+    today: TodayColumn | None = None
     features: tuple[str, ...] = ()
     excluded: Mapping[str, str] = field(default_factory=dict)
     ids: tuple[str, ...] = ()
@@ -100,10 +102,11 @@ def assign_roles(
         raise InputError("No row passes all the filters.", Remedy("only"), Remedy("except_"))
     frame = typed.frame[wanted] if left_out else typed.frame
     weights = None if weights is None else weights[wanted]
-    target = roles.target or guess_target(typed.frame, roles.score)
-    if target in (roles.score, roles.group, roles.time):
+    target = roles.target or guess_target(typed.frame.drop(columns=roles.today or []), roles.score)
+    if target in (roles.score, roles.group, roles.time, roles.today):
         raise InputError(
-            f"The target '{target}' cannot also be the score, the group or the time.",
+            f"The target '{target}' cannot also be the score, the group, the time or "
+            "today's decisions.",
             Remedy("target"),
         )
     outcome = read_outcome(frame[target], roles.events, weights)
@@ -119,7 +122,7 @@ def assign_roles(
         features=tuple(frame.columns.drop(target)),
         rows_left_out=left_out,
     )
-    dataset = _with_score(dataset.without_rows(~outcome.known, "with no label"), may_guess_score)
+    dataset = _with_score(_with_known_outcomes(dataset, outcome.known), may_guess_score)
     dataset = _with_ids(dataset)
     reasons = {n: why for n in dataset.features if (why := _reason_to_exclude(dataset, n))}
     if roles.time == ROW_ORDER and ROW_ORDER not in frame:
@@ -133,7 +136,7 @@ def spelled_as_in(table: Table, roles: Roles) -> Roles:
     if both := set(map(table.column, roles.keep)) & set(map(table.column, roles.drop)):
         raise InputError(f"The column '{min(both)}' cannot be both kept and dropped.")
     spelled: dict[str, object] = {}
-    for role in ("target", "score", "group", "time"):
+    for role in ("target", "score", "group", "time", "today"):
         if (name := getattr(roles, role)) is not None and (role, name) != ("time", ROW_ORDER):
             with mended_by(Remedy(role)):
                 spelled[role] = table.column(name)
@@ -145,10 +148,22 @@ def spelled_as_in(table: Table, roles: Roles) -> Roles:
     return structs.replace(roles, **spelled)
 
 
+def _with_known_outcomes(dataset: Dataset, known: Bools) -> Dataset:
+    if name := dataset.roles.today:
+        flags = flag_values(dataset.table.frame[name], dataset.roles.today_flags)
+        hidden = hidden_outcomes(dataset.frame[name], flags, dataset.labels, known)
+        dataset = replace(dataset, today=TodayColumn(name, flags, int(hidden.sum())))
+        dataset = dataset.without_rows(hidden, "whose outcome today's action hides")
+        known = known[~hidden]
+    return dataset.without_rows(~known, "with no label")
+
+
 def _with_score(dataset: Dataset, may_guess: bool) -> Dataset:
     """The score that was named, or the one in another tool's export."""
     roles, target, score = dataset.roles, dataset.target, dataset.roles.score
-    offered = dataset.frame.drop(columns=list({*roles.drop, *roles.known_late} - {target, score}))
+    offered = dataset.frame.drop(
+        columns=list({*roles.drop, *roles.known_late, roles.today} - {target, score, None})
+    )
     if score is None and may_guess:
         score = exports.class_probability(offered, dataset.table.frame[target], dataset.events)
         score = score or exports.confidence_column(offered, target)
@@ -184,6 +199,8 @@ def _with_ids(dataset: Dataset) -> Dataset:
 
 def _reason_to_exclude(dataset: Dataset, name: str) -> str | None:
     roles, column = dataset.roles, dataset.frame[name]
+    if name == roles.today:
+        return "today's decisions, which the model is set against"
     if name in roles.drop:
         return "dropped on request"
     if name in roles.known_late:

@@ -8,6 +8,7 @@ from propcache import cached_property
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.dataset.folds import Folds
+from cutline.core.dataset.today import TodayColumn, todays_flags
 from cutline.core.stats.curve import UNWEIGHTED, ClassWeights, ConfusionCurve, class_weights
 from cutline.core.stats.intervals import Estimate, mean, share
 
@@ -18,7 +19,8 @@ class Predictions:
 
     Higher is always riskier here; `sign` turns scores back into the user's own units. Whatever is
     learned from the scores is learned on each fold's training rows and judged on its test rows.
-    `frame` holds the same rows' columns, for costs and segments.
+    `frame` holds the same rows' columns, for costs and segments, and `today` names the one
+    with past decisions.
     """
 
     labels: Bools
@@ -29,6 +31,7 @@ class Predictions:
     frame: pd.DataFrame | None = None
     sign: int = 1
     may_be_probabilities: bool = True
+    today: TodayColumn | None = None
 
     def at_base_rate(self, base_rate: float | None) -> "Predictions":
         """As many cases, with the classes weighted to this base rate. None is the rows' own."""
@@ -76,6 +79,10 @@ class Predictions:
     def coarse_training_curves(self) -> list[ConfusionCurve]:
         """Each fold's training rows, counted once for all costs."""
         return [self.curve.coarse.weighted(train) for train in self.folds.train]
+
+    @cached_property
+    def todays_flags(self) -> Bools | None:
+        return None if self.frame is None else todays_flags(self.frame, self.today)
 
     @cached_property
     def in_unit_range(self) -> bool:

@@ -1,19 +1,21 @@
 """The answer: a rule, what it honestly costs and saves, and how sure that is."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
+from msgspec import structs
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.costs import cost_matrix
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.pricing import Pricing
+from cutline.core.decision.regret import Corners
 from cutline.core.decision.rule import (
     NEVER,
     Point,
     Rule,
-    candidates,
     choose_baseline,
 )
 from cutline.core.decision.settings import DecisionSettings
@@ -51,6 +53,9 @@ class Decision:
     `at_threshold` is counted on the rows that chose the threshold, so it is optimistic.
     `honest_cost`, `saving` and `performance` come from rows that had no say in it, unless the
     user `fixed` the threshold; then they are counted on all rows. A `Study` adds the `summary`.
+
+    `saving` is over the best option with no model, and `versus_today` over the policy in use, if
+    that is known. `row_gains` add up to the one that is quoted, the `gain`.
     """
 
     settings: DecisionSettings
@@ -65,12 +70,19 @@ class Decision:
     baseline: str
     baselines: dict[str, float]
     baseline_meets_limits: bool
+    judged_flags: Bools
+    row_gains: Floats
+    versus_today: Estimate | None = None
     summary: str = ""
 
     @property
     def predictions(self) -> Predictions:
         """At the decision's base rate."""
         return self.pricing.predictions
+
+    @property
+    def gain(self) -> Estimate:
+        return self.versus_today or self.saving
 
     @property
     def fixed(self) -> bool:
@@ -128,8 +140,11 @@ class Decision:
 
     @property
     def pays(self) -> bool:
-        """Whether it beats, beyond noise, both the no-model option and flagging at random."""
-        return min(self.saving.low, self.saving_over_chance.low) > 0 and not self.needs_no_model
+        """Whether it beats, beyond noise, today, the no-model option and flagging at random."""
+        return (
+            min(self.gain.low, self.saving.low, self.saving_over_chance.low) > 0
+            and not self.needs_no_model
+        )
 
     @property
     def broken_limits(self) -> list[str]:
@@ -148,12 +163,34 @@ def priced(predictions: Predictions, settings: DecisionSettings) -> tuple[Pricin
         settings.costs, predictions.frame, predictions.labels, predictions.sample_weights
     )
     limits = Limits.of(settings.constraints, volume or predictions.cases)
-    return Pricing(predictions.at_base_rate(settings.base_rate), costs), limits
+    today, corners = _today(predictions, settings), _corners(predictions, settings)
+    return Pricing(
+        predictions.at_base_rate(settings.base_rate), costs, False, today, corners
+    ), limits
+
+
+def _today(predictions: Predictions, settings: DecisionSettings) -> Bools | None:
+    if (threshold := settings.today_threshold) is None:
+        return predictions.todays_flags
+    if predictions.today:
+        raise InputError("Give today's policy as a column or as a threshold, but not as both.")
+    if not np.isfinite(threshold):
+        raise InputError(f"Today's threshold must be a finite number, not {threshold}.")
+    return np.asarray(predictions.scores >= predictions.sign * threshold)
+
+
+def _corners(predictions: Predictions, settings: DecisionSettings) -> Corners | None:
+    if not (ranges := settings.open_ranges):
+        return None
+    rows = predictions.frame, predictions.labels, predictions.sample_weights
+    mixes = (dict(zip(ranges, ends, strict=True)) for ends in product(*ranges.values()))
+    matrices = (cost_matrix(structs.replace(settings.costs, **mix), *rows) for mix in mixes)
+    return Corners(tuple(ranges), tuple(matrices))
 
 
 def best_rule(pricing: Pricing, limits: Limits, scale: float = 1.0) -> Rule:
     """`scale` words a refusal at the user's volume."""
-    limits.require_reachable(candidates(pricing.predictions.curve, pricing.costs), scale)
+    limits.require_reachable(pricing.candidates, scale)
     return pricing.rule(limits)
 
 
@@ -205,6 +242,9 @@ def assess(
     )
     charged = pricing.row_costs(actions, held_out=held_out)
     baseline, ends = choose_baseline(pricing.curve, limits), np.array([0, predictions.curve.last])
+    gains = saved = blankets[baseline] - charged
+    if pricing.today is not None:
+        gains = pricing.row_costs(pricing.today, held_out=held_out) - charged
     return Decision(
         settings,
         pricing,
@@ -212,10 +252,13 @@ def assess(
         rule,
         charged,
         honest_cost=pricing.total_cost(charged),
-        saving=pricing.total(blankets[baseline] - charged),
+        saving=pricing.total(saved),
         saving_over_chance=pricing.total(at_random - charged),
         performance=performance,
         baseline=names[baseline],
         baselines=dict(zip(names, pricing.curve.blanket_costs.tolist(), strict=True)),
         baseline_meets_limits=bool(limits.allow(predictions.curve, ends).any()),
+        judged_flags=actions > 0,
+        row_gains=gains,
+        versus_today=None if pricing.today is None else pricing.total(gains),
     )

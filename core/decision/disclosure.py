@@ -69,6 +69,10 @@ def disclose(decision: Decision, wanted: Sequence[float] = ()) -> Disclosure:
             knobs: np.where(is_exact, term, _rounded(term, 3)) if priced else term
             for knobs, term in drawn.terms.items()
         },
+        today_terms={
+            knobs: _rounded(term, 3) if priced else term
+            for knobs, term in drawn.today_terms.items()
+        },
         noise=_rounded(drawn.noise, 3),
     )
     return Disclosure(curve, points, all(_is_safe(counts, *ends) for ends in pairwise(exact)))

@@ -34,7 +34,7 @@ def expected_loss(single: Decision, risk: Floats) -> ExpectedLoss:
     costs, limits = single.pricing.costs, single.limits
     gains = costs.expected_gain(risk)
     predictions = replace(single.predictions, scores=gains, sign=1, may_be_probabilities=False)
-    pricing, rule = Pricing(predictions, costs), Rule((ANY_GAIN,))
+    pricing, rule = Pricing(predictions, costs, today=single.pricing.today), Rule((ANY_GAIN,))
     actions = rule.actions(gains)
     if limits.broken(predictions.curve, predictions.curve.index(ANY_GAIN)):
         rule, actions = best_rule(pricing, limits), pricing.held_out_actions(limits)

@@ -5,29 +5,46 @@ from dataclasses import dataclass
 import numpy as np
 from propcache import cached_property
 
-from cutline.core.arrays import Array, Floats, Ints
+from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.costs import CostMatrix
 from cutline.core.decision.limits import Limits
-from cutline.core.decision.rule import CostCurve, Rule, break_even, candidates, choose_rule
+from cutline.core.decision.regret import Corners
+from cutline.core.decision.rule import CostCurve, Rule, break_even, choose_rule
+from cutline.core.stats.curve import ConfusionCurve
 from cutline.core.stats.intervals import Estimate, total
 
 
 @dataclass(frozen=True, eq=False)
 class Pricing:
-    """A cost matrix over weighted predictions. `are_risks` if their scores are known to be."""
+    """A cost matrix over weighted predictions. `are_risks` if their scores are known to be.
+
+    `today` are the flags of the policy in use, and `corners` the extremes of unsure costs.
+    """
 
     predictions: Predictions
     costs: CostMatrix
     are_risks: bool = False
+    today: Bools | None = None
+    corners: Corners | None = None
 
     def break_even(self, limits: Limits) -> Rule | None:
-        return break_even(self.predictions.curve, self.costs, limits) if self.are_risks else None
+        suits = self.are_risks and not self.corners
+        return break_even(self.predictions.curve, self.costs, limits) if suits else None
 
     def rule(self, limits: Limits) -> Rule:
         """The one to recommend, from all rows."""
-        curve = candidates(self.predictions.curve, self.costs)
-        return self.break_even(limits) or choose_rule(CostCurve.of(curve, self.costs), limits)
+        return self.break_even(limits) or self._best(self.candidates, limits)
+
+    @property
+    def candidates(self) -> ConfusionCurve:
+        curve = self.predictions.curve
+        return curve.coarse if (self.corners or self.costs).is_monotone else curve
+
+    def _best(self, curve: ConfusionCurve, limits: Limits) -> Rule:
+        if self.corners:
+            return self.corners.rule(curve, limits)
+        return choose_rule(CostCurve.of(curve, self.costs), limits)
 
     @cached_property
     def curve(self) -> CostCurve:
@@ -50,12 +67,11 @@ class Pricing:
         folds, actions = predictions.folds, np.zeros(len(predictions.labels), dtype=np.int8)
         curves = (
             predictions.coarse_training_curves
-            if self.costs.is_monotone
+            if (self.corners or self.costs).is_monotone
             else map(predictions.curve.weighted, folds.train)
         )
         for curve, test in zip(curves, folds.test, strict=True):
-            rule = choose_rule(CostCurve.of(curve, self.costs), limits)
-            actions += rule.actions(predictions.scores) * test
+            actions += self._best(curve, limits).actions(predictions.scores) * test
         return actions
 
     def row_costs(self, actions: Array | int, *, held_out: bool) -> Floats:
@@ -64,6 +80,11 @@ class Pricing:
         if not held_out or self.predictions.folds.tested.all():
             return costs
         return np.asarray(self._ideal + (costs - self._ideal) * self._stand_in_factors)
+
+    def count(self, rows: Bools, *, held_out: bool) -> float:
+        """How many cases these rows stand for, on the same basis as `row_costs`."""
+        is_whole = not held_out or self.predictions.folds.tested.all()
+        return float(self._weighted(rows * (1.0 if is_whole else self._stand_in_factors)).sum())
 
     def honest_row_costs(self, limits: Limits) -> Floats:
         return self.row_costs(self.held_out_actions(limits), held_out=True)

@@ -1,10 +1,12 @@
 """What the user asks: the costs, the limits, and the words to answer in."""
 
+from collections.abc import Mapping
 from itertools import chain, count
 from typing import Literal, TypeAlias
 
 from msgspec import structs
 
+from cutline.core.errors import InputError
 from cutline.core.settings import Settings
 from cutline.core.words import number
 
@@ -96,13 +98,36 @@ class Wording(Settings, frozen=True):
 
 
 class DecisionSettings(Settings, frozen=True):
-    """`threshold` overrides the search. `base_rate` is the event's share in production."""
+    """`threshold` overrides the search. `base_rate` is the event's share in production.
+
+    `today_threshold` is where the score is cut now. `ranges` are for costs that are unsure: each a
+    field of `costs`, with its least and its most.
+    """
 
     costs: AnyCosts
     constraints: Constraints = Constraints()
     threshold: float | Literal["nobody"] | None = None
     base_rate: float | None = None
     wording: Wording = Wording()
+    today_threshold: float | None = None
+    ranges: tuple[tuple[str, float, float], ...] = ()
+
+    def with_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> "DecisionSettings":
+        """These costs are unsure, and figures are told at the middle of their ranges."""
+        if unknown := set(ranges) - set(self.costs.__struct_fields__):
+            raise InputError(f"These costs have no '{min(unknown)}' to give a range for.")
+        middles = {name: round((low + high) / 2, 12) for name, (low, high) in ranges.items()}
+        spans = tuple((name, float(min(ends)), float(max(ends))) for name, ends in ranges.items())
+        return structs.replace(self, costs=structs.replace(self.costs, **middles), ranges=spans)
+
+    @property
+    def open_ranges(self) -> dict[str, tuple[float, float]]:
+        """Those that still hold: a cost that was set since to a figure of its own is sure."""
+        return {
+            name: (low, high)
+            for name, low, high in self.ranges
+            if low < high and getattr(self.costs, name, None) == round((low + high) / 2, 12)
+        }
 
     @classmethod
     def of(

@@ -26,7 +26,8 @@ class ThinnedCurve:
 
     Cost is linear in each of the `knobs`, the costs that are plain numbers. So at any setting it
     is the sum of the `terms`, each times the knobs that it names, and the panel needs no formula.
-    The `loss_terms` give in the same way what a miss and a false alarm lose on average.
+    The `loss_terms` give in the same way what a miss and a false alarm lose on average, and
+    the `today_terms` what today's policy costs.
     """
 
     at: Ints
@@ -35,6 +36,7 @@ class ThinnedCurve:
     knobs: dict[str, float]
     terms: dict[tuple[str, ...], Floats]
     loss_terms: dict[tuple[str, ...], Floats]
+    today_terms: dict[tuple[str, ...], Floats]
     noise: Floats
     marks: dict[str, int]
     near: tuple[int, int]
@@ -60,6 +62,11 @@ def thinned_curve(decision: Decision, at: Ints | None = None) -> ThinnedCurve:
     def place(index: int) -> int:
         return int(np.abs(curve.flagged[at] - curve.flagged[index]).argmin())
 
+    def cost_today(costs: CostMatrix) -> Floats:
+        assert today is not None
+        return np.array([Pricing(predictions, costs).row_costs(today, held_out=False).sum()])
+
+    today = decision.pricing.today
     amounts = amounts_of(decision.settings.costs, predictions.frame)
     return ThinnedCurve(
         at,
@@ -68,6 +75,7 @@ def thinned_curve(decision: Decision, at: Ints | None = None) -> ThinnedCurve:
         knobs_of(decision.settings.costs),
         _terms(amounts, lambda costs: CostCurve.of(curve, costs).totals[at]),
         _terms(amounts, lambda costs: np.array(Pricing(predictions, costs).mean_losses)),
+        {} if today is None else _terms(amounts, cost_today),
         Z * noise_inflation(decision) * _standard_errors(decision, at),
         {name: place(index) for name, index in marks.items()},
         (place(near[0]), place(near[1])),

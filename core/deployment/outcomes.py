@@ -76,7 +76,10 @@ class Outcomes:
             flags.sum(), 1
         ) / 2:
             return True
-        if self.labels[~flags].any() or max(recall.high, flags.mean()) ** self.labels.sum() >= 0.001:
+        if (
+            self.labels[~flags].any()
+            or max(recall.high, flags.mean()) ** self.labels.sum() >= 0.001
+        ):
             return False
         # A model misses none of the rows that it was fitted on either, but is more precise there.
         seen, promised = share(self.labels, flags, self.groups), self.manifest.expected.precision

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cutline.core.dataset.predictions import Predictions
-from cutline.core.decision.settings import DecisionSettings
+from cutline.core.decision.settings import DecisionSettings, Wording
 from cutline.core.evaluation import metrics
 from cutline.core.evaluation.comparison import Comparison, Contender, Result, measured
 from cutline.core.models.catalogue import STRATEGIES, Model
@@ -66,6 +66,7 @@ def compare_models(
     """The comparison so far, each time it grows. `template` has the scored rows and their folds."""
     first, tried = candidates[0], len(candidates) - len(skipped) - 1
     template = template.at_base_rate(settings.base_rate if settings else None)
+    wording = settings.wording if settings else Wording()
     waiting, results, curves = dict(skipped), {}, {}
     incumbents: dict[Candidate, Contender | None] = {}
     for finished, fit in validator.run(
@@ -81,20 +82,22 @@ def compare_models(
                 candidate.name, candidate.strategy, candidate.title, "unavailable", fit.note
             )
             if fit.available:
-                contender = Contender.of(result.title, replace(template, scores=fit.scores))
+                contender = Contender.of(
+                    result.title, replace(template, scores=fit.scores), settings
+                )
                 result = replace(
                     result,
                     rows_added=fit.rows_added,
                     rows_removed=fit.rows_removed,
                     seconds=fit.seconds,
                 )
-                result = measured(result, contender, incumbents.get(rival), tried, settings)
+                result = measured(result, contender, incumbents.get(rival), tried)
                 curves[result.title] = metrics.curves(contender.predictions.curve)
             if candidate.strategy == "none":
                 incumbents[candidate] = contender
             results[candidate] = result
         done = [results[candidate] for candidate in candidates if candidate in results]
-        yield Comparison(done, template.base_rate, dict(curves))
+        yield Comparison(done, template.base_rate, dict(curves), False, wording, template.cases)
 
 
 def compare_scores(
@@ -103,7 +106,7 @@ def compare_scores(
     """Ready score columns, each against the first."""
     base_rate = settings.base_rate if settings else None
     first, *others = (
-        Contender.of(name, each.at_base_rate(base_rate)) for name, each in columns.items()
+        Contender.of(name, each.at_base_rate(base_rate), settings) for name, each in columns.items()
     )
     results = [
         measured(
@@ -111,9 +114,9 @@ def compare_scores(
             each,
             None if each is first else first,
             len(others),
-            settings,
         )
         for each in (first, *others)
     ]
     curves = {each.title: metrics.curves(each.predictions.curve) for each in (first, *others)}
-    return Comparison(results, first.predictions.base_rate, curves, of_ready_scores=True)
+    rows, wording = first.predictions, settings.wording if settings else Wording()
+    return Comparison(results, rows.base_rate, curves, True, wording, rows.cases)

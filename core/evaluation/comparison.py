@@ -1,19 +1,20 @@
 """Does anything beat doing nothing? Paired on the same rows, allowing for how many were tried."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from cutline.core.arrays import Ints
 from cutline.core.dataset.predictions import Predictions
-from cutline.core.decision.decision import decide
-from cutline.core.decision.settings import DecisionSettings
+from cutline.core.decision.decision import Decision, decide
+from cutline.core.decision.settings import DecisionSettings, Wording
 from cutline.core.errors import InputError
 from cutline.core.evaluation import metrics
 from cutline.core.stats.areas import Area, pr_area, roc_auc
-from cutline.core.stats.intervals import ALPHA, Estimate
+from cutline.core.stats.intervals import ALPHA, Estimate, Z
 
 Verdict: TypeAlias = Literal["baseline", "better", "worse", "unclear", "unavailable"]
 
@@ -23,7 +24,10 @@ LEAST_GAIN = 0.002
 
 @dataclass(frozen=True)
 class Result:
-    """One model with one strategy. `difference` is in PR-AUC, from the row named in `against`."""
+    """One model with one strategy.
+
+    `difference` is in PR-AUC and `saving` in money, both from the row named in `against`.
+    """
 
     model: str
     strategy: str
@@ -38,6 +42,7 @@ class Result:
     brier: float | None = None
     mean_score: float | None = None
     honest_cost: Estimate | None = None
+    saving: Estimate | None = None
     recall_at_half: float | None = None
     precision_at_half: float | None = None
     flagged_at_half: int | None = None
@@ -53,18 +58,40 @@ class Comparison:
     base_rate: float
     curves: dict[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     of_ready_scores: bool = False
+    wording: Wording = field(default_factory=Wording)
+    cases: float = 1.0
+
+    @property
+    def in_money(self) -> bool:
+        return any(result.saving for result in self.results)
 
     @property
     def winner(self) -> Result | None:
         """The best of those that are better beyond noise, unless the first row still beats it."""
-        first = self.results[0].pr_auc or 0
-        better = [r for r in self.results if r.verdict == "better" and (r.pr_auc or 0) > first]
-        return max(better, key=lambda result: result.pr_auc or 0, default=None)
+
+        def merit(result: Result) -> float:
+            if self.in_money:
+                return -result.honest_cost.value if result.honest_cost else -np.inf
+            return result.pr_auc or 0
+
+        better = [r for r in self.results if r.verdict == "better"]
+        return max(
+            (r for r in better if merit(r) > merit(self.results[0])), key=merit, default=None
+        )
 
     @property
     def summary(self) -> str:
         tried = sum(result.verdict in ("better", "worse", "unclear") for result in self.results)
-        if (winner := self.winner) and (gap := winner.difference):
+        if (winner := self.winner) and winner.saving:
+            wording = self.wording
+            value, low, high = map(
+                wording.money, astuple(winner.saving * wording.scale(self.cases))
+            )
+            return (
+                f"{winner.title} beats {winner.against} beyond noise: it saves about {value} more "
+                f"{wording.span(self.cases)} (likely {low} to {high})."
+            )
+        if winner and (gap := winner.difference):
             return (
                 f"{winner.title} beats {winner.against} beyond noise: PR-AUC is higher by "
                 f"{gap.value:.3f} (likely {gap.low:.3f} to {gap.high:.3f})."
@@ -99,10 +126,18 @@ class Contender:
     title: str
     predictions: Predictions
     area: Area
+    decision: Decision | None = None
+    refusal: str = ""
 
     @classmethod
-    def of(cls, title: str, predictions: Predictions) -> "Contender":
-        return cls(title, predictions, pr_area(predictions.curve))
+    def of(
+        cls, title: str, predictions: Predictions, settings: DecisionSettings | None
+    ) -> "Contender":
+        plain = cls(title, predictions, pr_area(predictions.curve))
+        try:
+            return replace(plain, decision=decide(predictions, settings)) if settings else plain
+        except InputError as error:  # This one cannot meet the limits; others may.
+            return replace(plain, refusal=str(error))
 
 
 def judge(area: Area, incumbent: Area, groups: Ints | None, tried: int) -> tuple[Verdict, Estimate]:
@@ -118,7 +153,6 @@ def measured(
     contender: Contender,
     incumbent: Contender | None,
     tried: int,
-    settings: DecisionSettings | None,
 ) -> Result:
     """Fill in a result's figures and its verdict. With no incumbent it is a baseline."""
     predictions, groups = contender.predictions, contender.predictions.groups
@@ -134,12 +168,21 @@ def measured(
         result = replace(result, verdict=verdict, difference=gap, against=incumbent.title)
     if predictions.in_unit_range:
         result = _as_probabilities(result, predictions, incumbent)
-    if settings is None:
-        return result
-    try:
-        return replace(result, honest_cost=decide(predictions, settings).honest_cost)
-    except InputError as error:  # This one cannot meet the limits; others may.
-        return replace(result, note=f"{result.note} {error}".strip())
+    own, rival = contender.decision, incumbent.decision if incumbent else None
+    if own and rival:
+        verdict, saving = judge_in_money(own, rival, tried)
+        result = replace(result, verdict=verdict, saving=saving)
+    elif rival:
+        result = replace(result, verdict="worse")
+    note = f"{result.note} {contender.refusal}".strip()
+    return replace(result, honest_cost=own.honest_cost if own else None, note=note)
+
+
+def judge_in_money(own: Decision, incumbent: Decision, tried: int) -> tuple[Verdict, Estimate]:
+    """By the paired difference in honest cost, with its interval widened in the same way."""
+    wider = float(ndtri(1 - ALPHA / max(tried, 1) / 2)) / Z
+    saving = own.pricing.total(incumbent.row_costs - own.row_costs).widened(wider)
+    return ("better" if saving.low > 0 else "worse" if saving.high < 0 else "unclear"), saving
 
 
 def _as_probabilities(

@@ -40,7 +40,12 @@ class ReadyScores:
         """The scored rows, still without scores."""
         data = self.data
         return Predictions(
-            data.labels, np.empty(0), self.folds.stacked(), data.weights, frame=data.frame
+            data.labels,
+            np.empty(0),
+            self.folds.stacked(),
+            data.weights,
+            frame=data.frame,
+            today=data.today,
         )
 
     def predictions(self, column: str) -> Predictions:
@@ -88,7 +93,7 @@ class ModelScores:
         labels, frame, folds = self.data.labels, self.data.frame, self.folds
         if not (tested := folds.tested).all():
             labels, frame, folds = labels[tested], frame[tested], folds.take(tested)
-        return Predictions(labels, np.empty(0), folds.stacked(), frame=frame)
+        return Predictions(labels, np.empty(0), folds.stacked(), frame=frame, today=self.data.today)
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:

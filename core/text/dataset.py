@@ -34,6 +34,9 @@ def notes(data: Dataset, scored_rows: int) -> list[str]:
     told += [f"Left out {counted(n, 'row')} {why}." for why, n in data.rows_left_out.items()]
     if data.blank_is_negative:
         told.append(f"'{data.target}': a blank means no.")
+    if today := data.today:
+        acted = either(today.flags) if today.flags else "no value"
+        told.append(f"'{today.name}': {acted} is taken to mean that a case is acted on today.")
     if data.score and not data.roles.score:
         told.append(f"'{data.score}': it looks like another model's scores, so nothing is fitted.")
     if data.predicted:
@@ -61,6 +64,7 @@ def unkept_notes(data: Dataset) -> list[str]:
 def use_of(data: Dataset, column: str) -> str:
     """For a column that is no feature by its role, or because nothing is fitted."""
     roles = {data.target: "The outcome", data.score: "The score", data.predicted: "The prediction"}
+    roles[data.roles.today] = "Today's decisions"
     return roles.get(column, "For costs and segments")
 
 

@@ -3,16 +3,17 @@
 from collections.abc import Container
 from functools import partial
 
-from cutline.core.decision.costs import cost_columns
+from cutline.core.decision.costs import TITLES, cost_columns
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.expected_loss import ANY_GAIN
 from cutline.core.decision.limits import Limits
-from cutline.core.decision.settings import ActionCosts, Amount, Costs, DecisionSettings
+from cutline.core.decision.settings import ActionCosts, Costs, DecisionSettings
 from cutline.core.stats.intervals import Estimate
 from cutline.core.words import percent, quoted
 
 PLACEHOLDER_WARNING = "These costs are placeholders. Enter your own before you use any figure."
 BASELINES = {"flag_nobody": "doing nothing", "flag_everyone": "acting on everyone"}
+TODAY = "today's policy"
 
 
 def money(decision: Decision, amount: float) -> str:
@@ -71,10 +72,12 @@ def rule(decision: Decision) -> str:
 
 
 def headline(decision: Decision) -> str:
-    action, saving = rule(decision), decision.saving
-    span, baseline = decision.settings.wording.span(decision.rows), BASELINES[decision.baseline]
+    action, saving = rule(decision), decision.gain
+    span = decision.settings.wording.span(decision.rows)
+    baseline = TODAY if decision.versus_today else BASELINES[decision.baseline]
     change = "saves" if saving.value >= 0 else "loses"
-    effect = f"{change} about {money(decision, abs(saving.value))} {span} compared with {baseline}"
+    amount = f"{change} about {money(decision, abs(saving.value))} {span}"
+    effect = f"{amount} compared with {baseline}"
     likely = money_range(decision, saving)
     if decision.pays:
         opening = (
@@ -82,6 +85,17 @@ def headline(decision: Decision) -> str:
         )
         return f"{opening}: that {effect} (likely {likely})."
     opening = "Your threshold" if decision.fixed else "The model"
+    if decision.versus_today and saving.low > 0:
+        return (
+            f"If you {action}, that {effect} (likely {likely}). But {opening.lower()} has not been "
+            f"shown to pay: {BASELINES[decision.baseline]} or picking at random could do as well."
+        )
+    if decision.versus_today:
+        found = "does worse than" if saving.high < 0 else "has not been shown to beat"
+        return (
+            f"{opening} {found} {TODAY}: if you {action}, that {amount} (the gain is likely "
+            f"{likely})."
+        )
     if saving.low > 0:
         return (
             f"{opening} has not been shown to pay: if you {action}, that {effect}, "
@@ -101,20 +115,20 @@ def headline(decision: Decision) -> str:
 def assumptions(settings: DecisionSettings, rows: float) -> str:
     costs, wording = settings.costs, settings.wording
 
-    def told(amount: Amount) -> str:
-        return f"its '{amount}'" if isinstance(amount, str) else wording.money(amount, exact=True)
+    def told(name: str) -> str:
+        amount, shown = getattr(costs, name), partial(wording.money, exact=True)
+        if isinstance(amount, str):
+            return f"its '{amount}'"
+        ends = settings.open_ranges.get(name, (amount,))
+        return " to ".join(f"{100 * end:.4g}%" if name == "works" else shown(end) for end in ends)
 
     if isinstance(costs, ActionCosts):
-        works = (
-            "always works" if costs.works == 1 else f"works {100 * costs.works:.4g}% of the time"
-        )
-        sentence = (
-            f"A missed case costs {told(costs.miss)}; acting costs {told(costs.act)} and {works}."
-        )
+        works = "always works" if costs.works == 1 else f"works {told('works')} of the time"
+        sentence = f"A missed case costs {told('miss')}; acting costs {told('act')} and {works}."
     else:
         sentence = (
-            f"A missed case costs {told(costs.fn)}, a false alarm {told(costs.fp)}, "
-            f"a caught case {told(costs.tp)} and a correct pass {told(costs.tn)}."
+            f"A missed case costs {told('fn')}, a false alarm {told('fp')}, "
+            f"a caught case {told('tp')} and a correct pass {told('tn')}."
         )
     cases = wording.volume or rows
     limits = Limits.of(settings.constraints, cases)
@@ -128,6 +142,15 @@ def base_rate_note(base_rate: float) -> str:
 def caveats(decision: Decision) -> list[str]:
     """What a reader must know to read the headline rightly."""
     notes = []
+    if (today := decision.predictions.today) and today.hidden:
+        notes.append(
+            f"Today's policy hides the outcome of {today.hidden:,} "
+            f"{decision.settings.wording.cases} that it acts on, so what letting those through "
+            "would cost cannot be estimated. The figures are for the others: use this rule on top "
+            "of today's, not in its place."
+        )
+    if decision.pricing.corners:
+        notes.append(unsure_costs(decision))
     if decision.fixed:
         notes.append(
             "This threshold was set by hand, so its figures are counted on all rows. If it was "
@@ -146,7 +169,7 @@ def caveats(decision: Decision) -> list[str]:
             "for comparison."
         )
     chance = decision.saving_over_chance
-    if decision.pays and chance.value < 0.95 * decision.saving.value:
+    if decision.pays and not decision.versus_today and chance.value < 0.95 * decision.saving.value:
         notes.append(
             "Part of that saving needs no model. Against picking as many at random, the model "
             f"saves {money(decision, chance.value)} (likely {money_range(decision, chance)})."
@@ -156,15 +179,34 @@ def caveats(decision: Decision) -> list[str]:
     return notes
 
 
+def unsure_costs(decision: Decision) -> str:
+    corners, curve, limits = decision.pricing.corners, decision.predictions.curve, decision.limits
+    assert corners
+    worst = float(corners.regrets(curve, limits)[:, decision.index].max())
+    told = (
+        "Figures are for the middle of each cost's range. Wherever in them the costs lie, this "
+        f"threshold costs at most {money(decision, max(worst, 0))} more than the best one for "
+        "those costs, on these rows."
+    )
+    if len(corners.unsure) < 2 or worst <= 0:
+        return told
+    left = corners.if_known(decision.pricing.candidates, limits)
+    name = min(left, key=left.__getitem__)
+    which = TITLES[name] if name == "works" else f"the cost of {TITLES[name]}"
+    least = money(decision, left[name])
+    return f"{told} Pin down {which} first: knowing it would cut that to about {least}."
+
+
 def evidence(decision: Decision) -> list[tuple[str, str, str]]:
     """The key figures: a title, the value, and its 95% range."""
-    performance, cost, saving = decision.performance, decision.honest_cost, decision.saving
+    performance, cost, saving = decision.performance, decision.honest_cost, decision.gain
+    title = "Gain over today" if decision.versus_today else "Saving"
     shares = {
         "Real cases caught": performance.recall,
         "Flags that are right": performance.precision,
     }
     return [
-        ("Saving", money(decision, saving.value), money_range(decision, saving)),
+        (title, money(decision, saving.value), money_range(decision, saving)),
         ("Total cost", money(decision, cost.value), money_range(decision, cost)),
         *(
             (title, percent(found.value), share_range(found)) if found else (title, "no flags", "")
@@ -177,7 +219,7 @@ def one_threshold(decision: Decision) -> str:
     """Beside a recommendation to flag by expected loss."""
     return (
         f"With one threshold for all, the best is to {rule(decision)}, for a saving of "
-        f"{money(decision, decision.saving.value)}."
+        f"{money(decision, decision.gain.value)}."
     )
 
 
@@ -215,6 +257,10 @@ def alternatives(decision: Decision, points: Container[int] | None = None) -> li
         options.append((hindsight, decision.at_threshold.cost, here))
         options.append(("This threshold, honest estimate", decision.honest_cost.value, here))
     rows = []
+    if decision.versus_today:
+        rows.append(
+            (TODAY.capitalize(), money(decision, decision.honest_cost.value + decision.gain.value))
+        )
     for title, cost, index in options:
         broken = decision.limits.broken(curve, index)
         rows.append((f"{title}: {breach(broken)}" if broken else title, money(decision, cost)))

@@ -4,9 +4,9 @@ from collections.abc import Container, Sequence
 
 import pandas as pd
 
-from cutline.core.decision.decision import Decision, decide
+from cutline.core.decision.decision import Decision
+from cutline.core.decision.scenarios import play_out
 from cutline.core.decision.settings import Scenario
-from cutline.core.errors import InputError
 from cutline.core.text import decision as sentences
 
 TOO_CLOSE = "Not shown: so close to another option that single cases could be worked out."
@@ -19,15 +19,24 @@ def side_by_side(
 
     If only some `points` of the curve may be shown, figures counted at others are withheld.
     """
-    rows = []
-    for scenario in scenarios:
-        try:
-            decision = decide(present.predictions, scenario.question)
-            is_hidden = points is not None and decision.fixed and decision.index not in points
-            row = {"Rule": TOO_CLOSE} if is_hidden else _figures(decision, present)
-        except InputError as error:
-            row = {"Rule": str(error)}
-        rows.append({"Scenario": scenario.name, **row})
+
+    def is_hidden(decision: Decision | None) -> bool:
+        return bool(
+            decision and points is not None and decision.fixed and decision.index not in points
+        )
+
+    rows, outcomes = [], play_out(present, scenarios)
+    for each in outcomes:
+        row = {"Rule": each.refusal or TOO_CLOSE}
+        if each.decision and not is_hidden(each.decision):
+            row = _figures(each.decision, present)
+            if (gap := each.difference) and not is_hidden(outcomes[0].decision):
+                told = (
+                    sentences.money(each.decision, gap.value),
+                    sentences.money_range(each.decision, gap),
+                )
+                row[f"Gain over '{outcomes[0].name}'"] = "{} ({})".format(*told)
+        rows.append({"Scenario": each.name, **row})
     return pd.DataFrame(rows).fillna("")
 
 
