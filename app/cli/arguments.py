@@ -92,8 +92,17 @@ def _ranges(costs: AnyCosts) -> dict[str, tuple[float, float]]:
     return {name: ends for name, ends in structs.asdict(costs).items() if isinstance(ends, tuple)}
 
 
-def sure_costs_of(given: Namespace) -> AnyCosts | None:
-    if (costs := costs_of(given)) and _ranges(costs):
+def changed_costs(given: Namespace, before: AnyCosts) -> AnyCosts | None:
+    """Whole costs, or else one of a policy's, with the others as they were."""
+    options = {"fn": given.cost_fn, "fp": given.cost_fp, "tp": given.cost_tp, "tn": given.cost_tn}
+    if isinstance(before, ActionCosts):
+        options |= {"miss": options.pop("fn")}
+    options |= {"act": given.cost_act, "works": given.works}
+    changes = {name: amount for name, amount in options.items() if amount is not None}
+    is_whole = given.cost_fn is not None and (given.cost_fp, given.cost_act) != (None, None)
+    is_partial = changes and not is_whole and changes.keys() <= set(before.__struct_fields__)
+    costs = structs.replace(before, **changes) if is_partial else costs_of(given)
+    if costs and _ranges(costs):
         raise InputError("New costs for a policy must be single numbers. For ranges, export again.")
     return costs
 

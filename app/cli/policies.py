@@ -28,11 +28,12 @@ def apply(given: Namespace) -> None:
 def monitor(given: Namespace) -> int:
     from cutline.core import monitor
 
-    policy, costs = storage.StoredPolicy.load(given.policy), arguments.sure_costs_of(given)
+    policy = storage.StoredPolicy.load(given.policy)
+    costs = arguments.changed_costs(given, policy.manifest.question.costs)
     path = given.out and destination(given.out, (".policy", ".zip"), given.file, given.policy)
     reading = arguments.reading_of(given)
     report = monitor(policy, given.file, reading, costs=costs, base_rate=given.base_rate)
-    moves, written = report.verdict == "move_threshold", None
+    moves, written = report.verdict == "move_threshold" and bool(report.retuning), None
     if moves and path and report.retuning:
         with replacing(written := path) as stream:
             stream.write(storage.encode(retuned(policy.manifest, costs, report.retuning.base_rate)))

@@ -43,6 +43,7 @@ class BatchSummary:
     unusual: int = 0
     listed: int | None = None
     capacity: int | None = None
+    tied: int = 0
     misfits: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -66,9 +67,12 @@ class BatchSummary:
             return ""
         if self.capacity is None or self.listed == self.flagged:
             return f"The work list has {counted(self.listed, 'row')}, most urgent first."
-        tie = "; the next ones tie, and do not all fit" if self.listed < self.capacity else ""
+        told = f"The work list has the top {self.listed:,}, for a capacity of {self.capacity:,}."
+        if self.listed == self.capacity:
+            return told
+        room = self.listed + self.tied
         return (
-            f"The work list has the top {self.listed:,}, for a capacity of {self.capacity:,}{tie}."
+            f"{told} The next {self.tied:,} tie, so it takes a capacity of {room:,} to list them."
         )
 
 
@@ -156,9 +160,12 @@ class ScoredFile:
         capacity = self.totals.capacity if capacity is None else capacity
         order = np.flatnonzero(self.rows["flagged"].to_numpy())
         order = order[np.argsort(-self.priority[order], kind="stable")]
+        tied = 0
         if capacity is not None and len(order) > capacity:
-            order = order[self.priority[order] > self.priority[order[capacity]]]
-        return self.rows.take(order), replace(self.totals, listed=len(order), capacity=capacity)
+            priority, first_out = self.priority[order], self.priority[order[capacity]]
+            order, tied = order[priority > first_out], int(np.sum(priority == first_out))
+        totals = replace(self.totals, listed=len(order), capacity=capacity, tied=tied)
+        return self.rows.take(order), totals
 
 
 def apply_file(

@@ -11,11 +11,11 @@ from scipy.special import bdtrc
 
 from cutline.core.deployment.readers import CategoryReader, DateReader, NumberReader, Reader
 from cutline.core.errors import Remedy
-from cutline.core.words import counted, number, percent, quoted
+from cutline.core.words import counted, either, number, percent, quoted
 
 # The share of cells by which blanks or unknown values may grow, and the chance that is ruled out.
 TOLERANCE, CHANCE = 0.2, 1e-4
-MOSTLY, HARDLY = 0.6, 0.05
+MOSTLY, HARDLY, FAR_APART = 0.6, 0.05, 30
 TITLES = {".": "a decimal point", ",": "a decimal comma"}
 TITLES |= {"day-first": "the day first", "month-first": "the month first"}
 
@@ -88,7 +88,10 @@ def _misfits(reader: Reader) -> Iterator[str]:
             f"{counts[what]:,} of {counted(among, 'row')}, against {percent(before)} in the study"
         )
 
-    is_blank = _has_grown(counts["blank"], rows, known.blank)
+    # A code for "no record" that most of the study had is the usual value, and no fault of a feed.
+    is_blank = _has_grown(
+        counts["blank"] - counts["listed"] * (known.blank > 0.5), rows, known.blank
+    )
     # Words among numbers are read as blank, which a study that had no blanks never met.
     is_garbled = not known.blank and 2 * counts["unreadable"] > rows
     if is_garbled or (is_blank and 2 * counts["unreadable"] > counts["blank"]):
@@ -99,7 +102,8 @@ def _misfits(reader: Reader) -> Iterator[str]:
             f"{_shortened(reader.examples['unreadable'])}"
         )
     if is_blank:
-        yield f"is blank in {versus('blank', known.blank)}"
+        codes = f", or {either(known.missing)} for no record," if counts["listed"] else ""
+        yield f"is blank{codes} in {versus('blank', known.blank)}"
     if isinstance(reader, CategoryReader) and _has_grown(counts["unknown"], rows, known.unknown):
         yield (
             f"has values that the policy does not know in {versus('unknown', known.unknown)}. It "
@@ -109,6 +113,8 @@ def _misfits(reader: Reader) -> Iterator[str]:
     dated = rows - counts["blank"]
     if known.midnight is not None and _has_grown(counts["midnight"], dated, known.midnight):
         yield f"has no time of day in {versus('midnight', known.midnight, dated)}"
+    if known.has_zone is False and 2 * counts["zoned"] > dated:
+        yield "has a time zone, and the study's times had none, so the hours would not match"
     if isinstance(reader, NumberReader):
         yield from _other_scales(reader)
 
@@ -124,8 +130,13 @@ def _other_scales(reader: NumberReader) -> Iterator[str]:
     is_larger = _is_mostly(counts["large"], sized) and counts["above largest"] > HARDLY * sized
     is_smaller = _is_mostly(counts["small"], sized) and counts["above typical"] < HARDLY * sized
     lost_its_sign = known.unit == "%" and 2 * counts["far"] > sized
+    typical, expected = np.exp(reader.log_sum / sized), known.sizes.typical
+    if (
+        sized >= 30
+    ):  # Values that span many powers of ten overlap, even at a hundred times the size.
+        is_larger |= typical > FAR_APART * expected and counts["above largest"] > 0.005 * sized
+        is_smaller |= typical < expected / FAR_APART and counts["above typical"] < 0.15 * sized
     if is_larger or is_smaller or lost_its_sign:
-        typical, expected = np.exp(reader.log_sum / sized), known.sizes.typical
         shown = percent if known.unit == "%" else number
         yield (
             f"is on another scale: its values are typically about {number(typical)} and run "

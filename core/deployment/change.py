@@ -32,6 +32,7 @@ TITLES = {
     "false_alarms": "Other cases flagged",
     "precision": "Flags that are right",
     "calibration": "Calibration",
+    "prevented": "Events that acting prevented",
     "echo": "Labels that echo the flags",
 }
 
@@ -77,9 +78,7 @@ def against(
     told = [f"{shown(e.value)} ({shown(e.low)} to {shown(e.high)})" for e in (seen, expected)]
     wider = WIDER_FOR_BASE_RATE if check == "base_rate" else WIDER
     is_off = may_alarm and differs(seen, expected, wider)
-    message = (
-        f"{TITLES[check]}{how}: {told[0]}, {'but' if is_off else 'and'} the policy expected "
-        f"{told[1]}."
-    )
+    joint = ", but" if is_off else ";"
+    message = f"{TITLES[check]}{how}: {told[0]}{joint} the policy expected {told[1]}."
     evidence = Evidence(TITLES[check], {"This batch": seen.value, "Expected": expected.value})
     return [Finding(check, "suspect" if is_off else "clear", message, (), evidence)]

@@ -114,7 +114,7 @@ class Contract:
                 yield from ((each, self._decided(each)) for each in held)
                 held = []
         yield from ((each, self._decided(each)) for each in held)
-        if not force and (breaches := self.breaches):
+        if self._places and not force and (breaches := self.breaches):
             raise _stop(breaches, may_force=True)
 
     def _decided(self, block: pa.Table) -> Decided:

@@ -22,6 +22,7 @@ ALARM, DOUBT = (0.05, 0.005), (0.02, 0.02)
 # A shorter batch cannot have the usual mix of weekdays or hours.
 LEAST_DAYS = {"weekday": 28, "hour": 3}
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "blank")
+LEAST_EVENTS = 5
 LONG_BEFORE_DAYS = 10 * 365
 
 
@@ -69,8 +70,21 @@ class Drift:
     @cached_property
     def scores_can_differ(self) -> bool:
         """A refitted model's scores differ by themselves, most of all coarse ones."""
-        risk, expected = mean(self.batch.risk, self.groups), self.manifest.expected.mean_risk
-        return not self.manifest.scorer or bool(self.columns) or differs(risk, expected)
+        has_moved = differs(self._mean_risk, self.manifest.expected.mean_risk)
+        return not self.manifest.scorer or bool(self.columns) or has_moved
+
+    @cached_property
+    def _mean_risk(self) -> Estimate:
+        """A few rows with no high risk among them look steadier than the study shows them to be."""
+        seen, expected = mean(self.batch.risk, self.groups), self.manifest.expected
+        spread = (expected.mean_risk.high - expected.mean_risk.low) / 2
+        half = spread * (expected.rows / len(self.batch.risk)) ** 0.5
+        return seen.spanning(Estimate(seen.value, seen.value - half, seen.value + half))
+
+    @property
+    def is_too_short(self) -> bool:
+        """To say anything of the base rate."""
+        return len(self.batch.risk) * self.manifest.expected.base_rate.value < LEAST_EVENTS
 
     @cached_property
     def scores_moved(self) -> bool:
@@ -86,9 +100,9 @@ class Drift:
     def implied_base_rate(self) -> Estimate | None:
         """If only the mix of the classes changes, the mean risk moves in step with it (Forman,
         2008). Then every column is such a mix too; where one is not, there is no estimate."""
-        expected, seen = self.manifest.expected, mean(self.batch.risk, self.groups)
+        expected, seen = self.manifest.expected, self._mean_risk
         rate, gap = expected.base_rate.value, expected.risk_if_positive - expected.risk_if_negative
-        if gap <= 0.1 * rate:
+        if gap <= 0.1 * rate or self.is_too_short:
             return None
         change = (seen.value - expected.mean_risk.value) / gap
         widths = [each.high - each.low for each in (seen, expected.mean_risk)]

@@ -74,6 +74,7 @@ class Input(Struct, frozen=True, omit_defaults=True):
     is_whole: bool = False
     is_probability: bool = False
     span: tuple[float, float] | None = None
+    has_zone: bool | None = None
 
     @classmethod
     def of(
@@ -85,7 +86,8 @@ class Input(Struct, frozen=True, omit_defaults=True):
             if not features:  # Another model's predicted label.
                 return cls(name, "category", missing=missing, blank=blank)
             says_nothing = np.isin(keys_of(column.cat.categories).to_pylist(), BLANKS)
-            blank += float(column.isin(column.cat.categories[says_nothing]).mean())
+            if says_nothing.sum() == 1:  # A blank may then stand for that word.
+                blank += float(column.isin(column.cat.categories[says_nothing]).mean())
             codes, others = features[0].values(column.to_frame()), len(features[0].levels)
             unknown = float(np.mean((codes == others) & column.notna()))
             return cls(name, "category", missing=missing, blank=blank, unknown=unknown)
@@ -100,6 +102,7 @@ class Input(Struct, frozen=True, omit_defaults=True):
                 missing=missing,
                 blank=blank,
                 midnight=float((values % 1 == 0).mean()) if has_hour else None,
+                has_zone=schema.has_zone if has_hour else None,
                 span=(values.min().item() // 30 * 30, (values.max().item() // 30 + 1) * 30),
             )
         return cls(

@@ -117,8 +117,13 @@ def monitor(
         retuning = retune(manifest, costs, base_rate)
     elif has_moved and rate and not advice:
         advice, retuning = _at_base_rate(manifest, _inside(rate))
-    advice = advice or on_the_threshold(findings, retuning, is_judged=is_judged)
-    priced, promise = int((~np.isnan(outcomes.saved)).sum()), manifest.expected.saving
+    advice = advice or on_the_threshold(
+        findings, retuning, is_judged=is_judged, is_short=drift.is_too_short
+    )
+    priced, promise = (
+        round(float(outcomes.cases @ ~np.isnan(outcomes.saved))),
+        manifest.expected.saving,
+    )
     saving = outcomes.saving and outcomes.saving * priced
     promised = promise.value * priced if promise and saving else None
     return MonitorReport(
@@ -132,14 +137,16 @@ def monitor(
         promised,
         _timeline(outcomes, _days(manifest, cells, batch, reading)),
         None if advice.verdict == "refit" else retuning,
-        _earnings(manifest, saving, promised or 0.0, priced) if saving else "",
+        _earnings(outcomes, saving, promised or 0.0, priced) if saving else "",
     )
 
 
-def _earnings(manifest: Manifest, saving: Estimate, promised: float, rows: int) -> str:
+def _earnings(outcomes: Outcomes, saving: Estimate, promised: float, rows: int) -> str:
+    manifest = outcomes.manifest
     wording = manifest.question.wording
+    which = " with an outcome" if outcomes.weights is None else ", going by those with an outcome,"
     return (
-        f"On {rows:,} {wording.cases} with an outcome it saved {wording.money(saving.value)} over "
+        f"On {rows:,} {wording.cases}{which} it saved {wording.money(saving.value)} over "
         f"{manifest.expected.baseline.replace('flag_', 'flagging ')}, and it promised "
         f"{wording.money(promised)}."
     )
@@ -160,7 +167,9 @@ def _at_base_rate(manifest: Manifest, rate: float) -> tuple[Advice | None, Retun
         if not retune(plain, base_rate=rate).is_worthwhile:
             return None, None
         reason = "The base rate has moved, and with it every case's expected loss."
-        return Advice("refit", reason, f"Export it again at a base rate of {rate:.2%}."), None
+        return Advice(
+            "move_threshold", reason, f"Export it again at a base rate of {rate:.2%}."
+        ), None
     except InputError as error:
         return Advice("refit", f"The base rate has moved to {rate:.2%}. {error}", REFIT), None
 
@@ -183,7 +192,7 @@ def _outcomes(manifest: Manifest, cells: pa.Table, batch: Decided) -> Outcomes:
 def _base_rate(manifest: Manifest, rate: Estimate | None, *, is_counted: bool) -> list[Finding]:
     if rate is None:
         message = (
-            "The base rate is not known. The scores can tell it only if they are sharp, and the "
+            "The base rate is not known. The scores can tell it only if there are enough, and the "
             "cases have changed in nothing but the mix of the classes."
         )
         return [Finding("base_rate", "clear", message)]
@@ -242,14 +251,16 @@ def _timeline(outcomes: Outcomes, days: Floats | None) -> pd.DataFrame | None:
     units = ("h", 2), ("D", 30), ("W", 200), ("M", 900), ("Y", np.inf)
     unit = next(unit for unit, most in units if span <= most)
     moments = pd.Series((days * 86_400).round().astype("datetime64[s]"))
-    saved, promise = outcomes.saved, outcomes.manifest.expected.saving
+    saved, promise = outcomes.saved * outcomes.cases, outcomes.manifest.expected.saving
     figures = pd.DataFrame(
         {
             "flag_rate": outcomes.flags,
             "mean_risk": outcomes.batch.risk,
             "base_rate": np.where(outcomes.known & outcomes.can_judge, outcomes.labels, np.nan),
             "saving": saved if outcomes.saving else np.nan,
-            "promised": saved * 0 + promise.value if promise and outcomes.saving else np.nan,
+            "promised": saved * 0 + promise.value * outcomes.cases
+            if promise and outcomes.saving
+            else np.nan,
         }
     )
     periods = figures.groupby(moments.dt.to_period(unit).dt.start_time.rename("period"))

@@ -9,6 +9,7 @@ from propcache import cached_property
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.audit.finding import Finding
+from cutline.core.decision.settings import ActionCosts
 from cutline.core.deployment.change import against, differs
 from cutline.core.deployment.contract import Decided, costs_of
 from cutline.core.deployment.manifest import Manifest
@@ -23,6 +24,7 @@ from cutline.core.tables.values import without_values
 from cutline.core.words import counted, either, quoted
 
 NOT_YET = {*BLANKS, "pending", "open", "tbd", "in progress"} - {"none"}
+LEAST_CHECKED = 50
 LEAST_LOSS_OF_AREA = 0.02
 # A share of the calibration's error that would not move a decision, however many rows show it.
 LEAST_MISCALIBRATION = 0.1
@@ -69,13 +71,24 @@ class Outcomes:
         return np.asarray(self.batch.flagged > 0)
 
     @cached_property
+    def weights(self) -> Floats | None:
+        """If the flag changes the odds of having an outcome, each row stands in for its kind."""
+        flagged, passed = (share(self.known, side, None) for side in (self.flags, ~self.flags))
+        if not (flagged and passed and flagged.value and passed.value and differs(flagged, passed)):
+            return None
+        return np.where(self.flags, 1 / flagged.value, 1 / passed.value)
+
+    def _share(self, hits: Bools, among: Bools) -> Estimate | None:
+        return share(hits, among, self.groups, self.weights)
+
+    @cached_property
     def echoes(self) -> bool:
         """Whether outcomes are recorded only where the policy raised a flag."""
-        flags, known, recall = self.flags, self.known, self.manifest.expected.recall
-        if (~flags).sum() >= 20 and known[~flags].mean() < known[flags].sum() / max(
-            flags.sum(), 1
-        ) / 2:
-            return True
+        flags, recall = self.flags, self.manifest.expected.recall
+        if (~flags).sum() >= 20 and self.known[~flags].sum() < min(
+            LEAST_CHECKED, (~flags).sum() / 4
+        ):
+            return bool(self.known[flags].any())
         if (
             self.labels[~flags].any()
             or max(recall.high, flags.mean()) ** self.labels.sum() >= 0.001
@@ -85,6 +98,41 @@ class Outcomes:
         seen, promised = share(self.labels, flags, self.groups), self.manifest.expected.precision
         return not (seen and promised and promised.high < seen.low and seen.value < 1)
 
+    @cached_property
+    def is_prevented(self) -> bool:
+        """Whether acting seems to have kept events from happening, as the costs say that it does:
+        they are missing among the flagged, by no more than that, and nowhere else."""
+        costs, risk, error = (
+            self.manifest.question.costs,
+            self.batch.risk,
+            self.manifest.expected.risk_error,
+        )
+        flagged, passed = (self.known & side for side in (self.flags, ~self.flags))
+        if not (isinstance(costs, ActionCosts) and flagged.any() and passed.any()):
+            return False
+
+        def gap(rows: Bools, share_left: float) -> int:
+            """Whether the events are fewer than foretold, as many, or more."""
+            foretold = share_left * risk[rows].sum()
+            excess = self.labels[rows].sum() - foretold
+            unsure = (
+                foretold * (error.high - error.low) / self.manifest.expected.base_rate.value / 2
+            )
+            return int(
+                np.sign(excess) * (abs(excess) > np.hypot(3 * max(foretold, 1) ** 0.5, unsure))
+            )
+
+        return (
+            gap(flagged, 1) < 0 <= gap(flagged, 1 - costs.works)
+            and not gap(passed, 1)
+            and self._is_lopsided(flagged, passed)
+        )
+
+    def _is_lopsided(self, flagged: Bools, passed: Bools) -> bool:
+        """A base rate that fell would take as much from the unflagged."""
+        left = [self.labels[rows].sum() / self.batch.risk[rows].sum() for rows in (flagged, passed)]
+        return bool(left[0] < 0.75 * left[1])
+
     @property
     def is_one_sided(self) -> bool:
         """Whether one class seems to be among the rows with no outcome that is known."""
@@ -93,11 +141,13 @@ class Outcomes:
 
     @property
     def can_judge(self) -> bool:
-        return bool(self.known.any()) and not self.is_one_sided and not self.echoes
+        return bool(self.known.any()) and not (
+            self.is_one_sided or self.echoes or self.is_prevented
+        )
 
     @cached_property
     def base_rate(self) -> Estimate | None:
-        return share(self.labels, self.known, self.groups) if self.can_judge else None
+        return self._share(self.labels, self.known) if self.can_judge else None
 
     @cached_property
     def charged(self) -> Floats:
@@ -119,7 +169,15 @@ class Outcomes:
         if not (rows := ~np.isnan(values)).any():
             return None
         groups = None if self.groups is None else self.groups[rows]
-        return total(values[rows], groups, unseen=unseen) * (1 / int(rows.sum()))
+        sizes = self.cases[rows]
+        return total(values[rows] * sizes, groups, sizes=sizes, unseen=unseen * sizes.max()) * (
+            1 / float(sizes.sum())
+        )
+
+    @cached_property
+    def cases(self) -> Floats:
+        """How many cases each row stands for."""
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
 
     @cached_property
     def saving(self) -> Estimate | None:
@@ -142,7 +200,17 @@ class Outcomes:
                 "cannot show and cost, recall and calibration are not judged. Check a random "
                 "sample of unflagged cases."
             )
-            return [self._coverage(), Finding("echo", "suspect", message)]
+            precision = [found for found in self._rates() if found.check == "precision"]
+            return [self._coverage(), Finding("echo", "suspect", message), *precision]
+        if self.is_prevented:
+            flagged = self.known & self.flags
+            message = (
+                f"The flagged cases had {counted(self.labels[flagged].sum(), 'event')} where "
+                f"{self.batch.risk[flagged].sum():,.0f} were foretold, and the others as many as "
+                "foretold. Acting that works looks like this, so the saving is not counted. To "
+                "measure it, leave a random few of the flagged alone."
+            )
+            return [self._coverage(), Finding("prevented", "suspect", message)]
         echo = Finding("echo", "clear", "The labels do not merely repeat the flags.")
         return [
             self._coverage(),
@@ -162,6 +230,8 @@ class Outcomes:
         message = f"{known:,} of {counted(rows, 'row')} have an outcome."
         if self.strange:
             message += f" Left out, as the study had no such outcome: {quoted(self.strange, 4)}."
+        if self.weights is not None and self.can_judge:
+            message += " They stand in for the rest of the flagged, and of the unflagged."
         if is_off := self.is_one_sided and known > 0:
             message += " Only one class is among them, so the policy cannot be judged by them."
         elif self.can_judge and (unpriced := int(np.isnan(self.charged[self.known]).sum())):
@@ -172,7 +242,8 @@ class Outcomes:
         labels, manifest = self.labels[self.known], self.manifest
         if min(labels.sum(), (~labels).sum()) < 5:
             return []
-        area = roc_area(ConfusionCurve.of(labels, manifest.sign * self.batch.score[self.known]))
+        scores = manifest.sign * self.batch.score[self.known]
+        area = roc_area(ConfusionCurve.of(labels, scores, self.cases[self.known]))
         seen = area.estimate(None if self.groups is None else self.groups[self.known])
         before = roc_auc(manifest.outline.curve(0.5))
         # Hanley and McNeil's (1982) variance, of which the events' part is nearly all.
@@ -200,7 +271,7 @@ class Outcomes:
             ),
             ("precision", labels, self.known & flags, expected.precision, 1),
         ):
-            if (seen := share(hits, among, self.groups)) and promised:
+            if (seen := self._share(hits, among)) and promised:
                 is_worse = better * (seen.value - promised.value) < 0
                 found += against(check, seen, promised, may_alarm=is_worse)
         return found
@@ -220,14 +291,15 @@ class Outcomes:
         ]
 
     def _calibration(self) -> Finding:
-        risk, events = self.batch.risk[self.known].sum(), self.labels.sum()
+        risk = float(self.cases @ (self.batch.risk * self.known))
+        events = float(self.cases @ self.labels)
         error = self._mean(np.where(self.known, self.labels - self.batch.risk, np.nan), 1)
         assert error
         gap = abs(risk - events) / max(events, 1)
         is_off = gap > LEAST_MISCALIBRATION and differs(error, self.manifest.expected.risk_error)
         message = (
             f"The risks add up to {risk:,.0f} real cases, {'but' if is_off else 'and'} there were "
-            f"{events:,}."
+            f"{events:,.0f}."
         )
         if not is_off and gap > 2 * LEAST_MISCALIBRATION:
             message += " The study or the batch is too small to tell that gap from chance."

@@ -86,6 +86,8 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return decided
 
     def _cells(self, cases: Cases) -> pa.Table:
+        if isinstance(cases, str | Path | bytes):
+            raise InputError("Give the cases as a DataFrame. For a file, use `apply_file`.")
         if isinstance(cases, Mapping | pd.Series):
             return record_cells(dict(cases.items()))
         if not isinstance(cases, pd.DataFrame) and isinstance(cases, ArrowStream):

@@ -52,7 +52,9 @@ class Reader:
     def read(self, cells: pa.Array) -> tuple[Floats, Marks]:
         """The values, and the rows that are unusual, by what is unusual about them."""
         self.counts["rows"] += len(cells)
-        return self._read(without_values(cells, self.input.missing))
+        remaining = without_values(cells, self.input.missing)
+        self.counts["listed"] += remaining.null_count - cells.null_count
+        return self._read(remaining)
 
     def _read(self, cells: pa.Array) -> tuple[Floats, Marks]:
         raise NotImplementedError
@@ -73,6 +75,7 @@ class Reader:
             self.counts["unreadable"] += len(odd)
             self._quote("unreadable", odd.slice(0, 100).to_pylist())
         if listed is not None:
+            self._count("listed", listed)
             values[listed], lost = np.nan, lost | listed
         is_unusual = self._count("blank", lost) and self.input.blank < USUAL_SHARE
         return {f"no {self.input.kind}": lost} if is_unusual else {}
@@ -162,14 +165,17 @@ class NumberReader(Reader):
         sizes = every[every > 0]
         self.counts["sized"] += len(sizes)
         self.log_sum += float(np.log(sizes).sum())
-        self._count("negative", values < 0)
+        marks = {}
+        if self._count("negative", values < 0) and self.input.negative == 0:
+            marks["negative"] = values < 0
         self._count("small", sizes < known.small)
         self._count("above typical", sizes > known.typical)
         self._count("large", sizes > known.large)
-        if not self._count("above largest", sizes > known.largest):
-            return {}
-        far = every > FAR * known.largest
-        return {"far beyond the study's values": far} if self._count("far", far) else {}
+        if self._count("above largest", sizes > known.largest):
+            self._count("far", sizes > FAR * known.largest)
+            if (beyond := every > 2 * known.largest).any():
+                marks["far beyond the study's values"] = beyond
+        return marks
 
 
 @dataclass(eq=False)
@@ -189,6 +195,8 @@ class DateReader(Reader):
         return len(orders) < 2
 
     def _read(self, cells: pa.Array) -> tuple[Floats, Marks]:
+        if self.input.has_zone is not None:
+            self.counts["zoned"] += dates.in_a_zone(cells)
         if pa.types.is_temporal(cells.type):
             moments = cells.cast(pa.timestamp("us"), safe=False).to_numpy(zero_copy_only=False)
         elif (moments := dates.plain(text := as_text(cells))) is None:

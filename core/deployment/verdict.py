@@ -54,6 +54,9 @@ def advise(
     if "calibration" in raised and (rates or moved):
         reason = f"A score no longer means what it did. {raised['calibration']}"
         return Advice("refit", " ".join([reason, *rates[:1]]), first + REFIT)
+    if "echo" in raised and "precision" in raised and "base_rate" not in raised:
+        reason = f"The flags are wrong more often than promised. {raised['precision']}"
+        return Advice("refit", reason, first + REFIT)
     for check in ("dates", "outcomes"):
         if check in raised:
             return Advice("check_feed", raised[check], MEND)
@@ -68,7 +71,7 @@ def advise(
 
 
 def on_the_threshold(
-    findings: Sequence[Finding], retuning: Retuning | None, *, is_judged: bool
+    findings: Sequence[Finding], retuning: Retuning | None, *, is_judged: bool, is_short: bool
 ) -> Advice:
     """For a model that still holds. `retuning` is at the base rate and costs of now."""
     raised = {each.check: each.message for each in findings if each.is_open}
@@ -77,7 +80,9 @@ def on_the_threshold(
         step = "Use the same model with the new threshold."
         return Advice("move_threshold", f"{news} {retuning.summary}".strip(), step)
     reason = "Its outcomes bear it out." if is_judged else "These cases look like the study's."
-    if news:
+    if is_short and not raised:
+        reason = "Nothing is amiss, but so few cases can show only a gross fault."
+    elif news:
         reason = f"{news} Another threshold would gain little."
     elif raised:
         reason = f"{next(iter(raised.values()))} Still, nothing shows that a change would help."

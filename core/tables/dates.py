@@ -83,6 +83,17 @@ def plain(text: pa.Array) -> Array | None:
     return np.asarray(moments.to_numpy(zero_copy_only=False))
 
 
+def in_a_zone(cells: pa.Array) -> int:
+    """How many of the cells are moved by reading them in UTC."""
+    if pa.types.is_timestamp(cells.type):
+        is_moved = cells.type.tz not in (None, "UTC", "+00:00")
+        return int(len(cells) - cells.null_count) * is_moved
+    if not pa.types.is_string(cells.type):
+        return 0
+    offset = r"[+-](0[1-9]|1\d)(:?\d\d)?|[+-]00:?[1-5]\d"
+    return int(_matching(cells, rf"(?i):\d\d.*({offset}|{'|'.join(ZONES)})\s*$").true_count)
+
+
 def as_days(moments: Array) -> Floats:
     """Days since 1970."""
     return np.asarray((moments - np.datetime64(0, "D")) / np.timedelta64(1, "D"))

@@ -36,7 +36,8 @@ def code_page_for(text: str, dialect: Dialect | None) -> str | None:
         and not text.isascii()
     ):
         return name
-    fitting = (page for page in CODE_PAGES if text.encode(page, "ignore").decode(page) == text)
+    # The last can write any text, so says nothing.
+    fitting = (page for page in CODE_PAGES[:-1] if text.encode(page, "ignore").decode(page) == text)
     return None if text.isascii() else next(fitting, None)
 
 
@@ -57,13 +58,17 @@ def encoding_of(stream: IO[bytes], given: str | None, code_page: str | None = No
         elif not block.isascii():
             telling = b"\n".join(line for line in block.splitlines() if not line.isascii())
     stream.seek(0)
-    encodings = [*UNICODE, *([code_page] if code_page else CODE_PAGES)]
-    guesses = chardet.detect_all(telling, ignore_threshold=True, include_encodings=encodings)
+    guesses = chardet.detect_all(
+        telling, ignore_threshold=True, include_encodings=[*UNICODE, *CODE_PAGES]
+    )
     best = max(
         guesses, key=lambda guess: guess["confidence"] * PRIOR.get(str(guess["encoding"]), 1)
     )
     if best["encoding"] is None:
         raise InputError("The file is not a table in any format that Cutline reads.")
+    is_unicode = codecs.lookup(best["encoding"]).name in UNICODE
+    if code_page and not is_unicode and "\ufffd" not in telling.decode(code_page, "replace"):
+        return code_page
     return best["encoding"]
 
 
@@ -118,8 +123,9 @@ def _text_blocks(
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
     if spaced:  # Arrow cannot see a quote that follows a space.
-        rows = split(io.TextIOWrapper(stream, encoding, newline=""))
+        rows = split(text := io.TextIOWrapper(stream, encoding, newline=""))
         yield from map(padded, iter(lambda: list(islice(rows, 50_000)), []))
+        text.detach()  # Or it would close the stream, which is the caller's.
         return
 
     ragged: deque[tuple[int, str]] = deque()

@@ -46,7 +46,7 @@ def infer_schema(
         if not pa.types.is_string(values.type):
             kind: Kind = "date" if pa.types.is_temporal(values.type) else "number"
             kind = "category" if pa.types.is_dictionary(cells[name].type) else kind
-            columns.append(column or ColumnSchema(name, kind))
+            columns.append(column or ColumnSchema(name, kind, has_zone=dates.in_a_zone(values) > 0))
             continue
         sample = _filled_sample(values)
         spelling = numbers.Spelling.of(sample)
@@ -57,6 +57,7 @@ def infer_schema(
             is_clear = len(spelling.marks) == 1
             spellings[name] = spelling if is_clear else _closer_look(values, sample)
         elif column.kind == "date":
+            column = structs.replace(column, has_zone=2 * dates.in_a_zone(sample) > len(sample))
             orders[name] = dates.possible_orders(numbers.tidy(values.unique()))
         columns.append(column)
     decimals = _decimal_marks(spellings, reading, dialect.separator if dialect else None)

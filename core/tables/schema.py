@@ -25,6 +25,7 @@ class ColumnSchema(Struct, frozen=True, omit_defaults=True):
 
     `levels` are a category's values, unless it has too many to list. `range` is the least and the
     greatest value, for a date in days since 1970. `missing` are the values that are read as blank.
+    `has_zone` if its times were in a zone other than UTC.
     """
 
     name: str
@@ -35,6 +36,7 @@ class ColumnSchema(Struct, frozen=True, omit_defaults=True):
     missing: tuple[str, ...] = ()
     levels: tuple[str, ...] = ()
     range: tuple[float, float] | None = None
+    has_zone: bool = False
 
     def describing(self, column: Column) -> "ColumnSchema":
         """With the levels or the range of this typed column."""

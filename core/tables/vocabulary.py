@@ -33,6 +33,10 @@ class Vocabulary:
         self._synonyms: list[Sequence[str]] = [BLANKS] if blanks_alike else []
         if self._exact.keys() & YES and self._exact.keys() & NO:
             self._synonyms += [YES, NO]
+        else:  # Alone, a letter or a digit could mean anything.
+            self._synonyms += [
+                w for w in (YES, NO) if any(len(k) > 1 for k in self._exact.keys() & w)
+            ]
 
     def __contains__(self, key: str) -> bool:
         return key in self._exact
@@ -52,7 +56,12 @@ class Vocabulary:
     def _respelled(self, key: str) -> int:
         aliases = self._aliases
         # Cutline's own CSV files put an apostrophe before what a spreadsheet would run.
-        for form in (key, plain_code(key), unaccented(key), key.removeprefix("'")):
+        for form in (
+            key,
+            plain_code(key.replace(",", ".")),
+            unaccented(key),
+            key.removeprefix("'"),
+        ):
             if form in aliases:
                 return aliases[form]
         return self._size
@@ -65,7 +74,8 @@ class Vocabulary:
         pairs = [(spelling, key) for spelling, (_, key) in zip(spellings, damages, strict=True)]
         pairs += [(plain_code(key), key) for key in exact]
         for words in self._synonyms:
-            pairs += product(words, exact.keys() & words)
+            meant = exact.keys() & words
+            pairs += product(words, [""] if "" in meant else meant)
         for spelling, key in pairs:
             meanings[spelling].add(exact[key])
         return {text: min(codes) for text, codes in meanings.items() if len(codes) == 1} | exact

@@ -17,7 +17,7 @@ BENCHMARKS = {
         "dragging",
     ],
     "everywhere": ["commands", "python", "pages", "lessons", "setting_up", "growth", "visitors"],
-    "simulations": ["honest_cost", "honest_pipeline", "verdicts", "audit", "policies"],
+    "simulations": ["honest_cost", "honest_pipeline", "verdicts", "audit", "policies", "unchanged"],
 }
 
 if __name__ == "__main__":

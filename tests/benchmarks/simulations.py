@@ -9,6 +9,7 @@ from scipy import special
 from scipy.stats import norm
 
 from cutline.core import Costs, Study, monitor
+from support import public
 
 
 def runs(function, count, *arguments):
@@ -256,6 +257,31 @@ def policy_run(seed, model, strategy):
         "shift: check the feed": reports[3].verdict == "check_feed",
         "shuffled: refit": reports[4].verdict == "refit",
     }
+
+
+def unchanged(count=40):
+    """Policies from half of a real table, on random batches of the other half."""
+    files = {"telco_churn.csv": "Churn", "bank-full.csv": "y", "online_shoppers.csv": "Revenue"}
+    files |= {"credit-g.csv": None, "ai4i2020.csv": "Machine failure"}
+    found = []
+    for name, target in files.items():
+        whole = pd.read_csv(public(name), sep=None, engine="python", dtype=str)
+        whole, target = whole.head(12_000), target or whole.columns[-1]
+        for seed in range(count // 8):
+            past = whole.sample(frac=0.5, random_state=seed)
+            study = Study(past, target=target, split="stratified")
+            policy, rest = study.policy(study.decide(Costs(5.0, 1.0))), whole.drop(past.index)
+            for draw, size in enumerate([1, 5, 20, 50, 100, 300, 1_000, 6_000]):
+                batch = rest.sample(min(size, len(rest)), random_state=draw)
+                for report in (
+                    monitor(policy, each) for each in (batch, batch.drop(columns=target))
+                ):
+                    raised = {each.check for each in report.findings if each.is_open}
+                    found.append(
+                        (name, "contract" in raised, report.verdict != "keep", bool(raised))
+                    )
+    rates = pd.DataFrame(found, columns=["file", "stopped", "not keep", "any finding"])
+    print(rates.groupby("file").mean().round(3), rates.drop(columns="file").mean(), len(rates))
 
 
 def policies(count=60):

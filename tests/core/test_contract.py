@@ -246,3 +246,57 @@ def test_a_csv_file_has_a_byte_order_mark_where_excel_needs_one():
     for towns, has_mark in ((mixed(1).town, True), ("Omsk", False)):
         apply_file(policy_of(), saved(mixed(1).assign(town=towns), "csv"), out := io.BytesIO())
         assert out.getvalue().startswith(codecs.BOM_UTF8) == has_mark
+
+
+def test_a_quoted_cell_that_ends_in_a_separator_and_a_space_is_scored():
+    new = mixed(1).assign(item="BIRTHDAY CARD, ")
+    assert applied(policy_of(), new).score.equals(policy_of().apply(new).score)
+
+
+def test_codes_that_were_saved_as_decimals_are_the_same_codes():
+    past, new = (
+        t.assign(kind=t.kind.map({"a": 4, "b": 3040, "c": 7})) for t in (table(), table(1))
+    )
+    policy = exported(past, types={"kind": "category"})
+    european = saved(new.astype({"kind": float}), "csv", sep=";", decimal=",")
+    assert applied(policy, european).score.equals(policy.apply(new).score)
+
+
+@pytest.mark.parametrize("words", [("None", "b"), ("None", "NA")])
+def test_a_blank_stands_for_a_word_such_as_none_only_if_there_is_just_one(words):
+    names = dict(zip("abc", (*words, "EU"), strict=True))
+    past, new = (saved(t.assign(kind=t.kind.map(names)), "csv") for t in (table(), table(1)))
+    policy, frame = exported(past), pd.read_csv(io.BytesIO(new))
+    if "NA" in words:
+        with pytest.raises(InputError, match="'kind' is blank"):
+            policy.apply(frame)
+    else:
+        assert policy.apply(frame).score.equals(applied(policy, new).score)
+
+
+def test_times_that_gain_a_zone_are_stopped_unless_it_is_utc():
+    new = mixed(1)
+    zoned = new.assign(at=new["at"].dt.tz_localize("Asia/Jakarta"))
+    for batch in (zoned, zoned.astype({"at": str})):
+        with pytest.raises(InputError, match="'at' has a time zone"):
+            policy_of().apply(batch)
+    utc = new.assign(at=new["at"].dt.tz_localize("UTC").astype(str))
+    assert policy_of().apply(utc).score.equals(policy_of().apply(new).score)
+    assert len(exported(zoned, split="stratified").apply(zoned.astype({"at": str}))) == 400
+
+
+def test_a_long_tailed_column_in_cents_is_stopped_and_its_usual_code_is_not():
+    def made(seed):
+        random = np.random.default_rng(seed)
+        days = np.where(random.random(2000) < 0.8, -1, random.integers(1, 300, 2000))
+        return table(seed, 2000).assign(fans=random.lognormal(6, 2.8, 2000).round(), days=days)
+
+    policy, new = exported(made(0), missing={"days": -1}), made(1)
+    with pytest.raises(InputError, match="'fans' is on another scale"):
+        policy.apply(new.assign(fans=new.fans * 100))
+    assert len(applied(policy, new[new.days < 0])) == len(policy.apply(new[new.days < 0]))
+
+
+def test_a_file_with_no_rows_is_called_that():
+    with pytest.raises(InputError, match="column names but no rows"):
+        applied(policy_of(), mixed(1).head(0))

@@ -6,7 +6,7 @@ import pytest
 from benchmarks.simulations import policy_run
 from benchmarks.simulations import table as batch
 
-from cutline.core import Constraints, Costs, InputError, Policy, Study, monitor, retune
+from cutline.core import ActionCosts, Constraints, Costs, InputError, Policy, Study, monitor, retune
 from support import SHARED, exported, public, scored, table, unavailable
 
 COSTS = Costs(10.0, 1.0)
@@ -183,3 +183,31 @@ def test_retuning_agrees_with_deciding_again():
 
 def test_a_model_with_few_distinct_scores_raises_no_drift_by_itself():
     assert not raised(monitor(exported(table()[["kind", "y"]]), table()[["kind"]]))
+
+
+def test_a_sample_of_the_unflagged_stands_in_for_them_all():
+    new, random = rows(1, 12_000), np.random.default_rng(0)
+    checked = (sound().predict(new) == 1) | (random.random(len(new)) < 0.25)
+    whole, part = monitor(sound(), new), monitor(sound(), new.assign(y=new.y.where(checked)))
+    assert part.verdict == "keep"
+    assert part.base_rate.low <= new.y.mean() <= part.base_rate.high
+    assert part.saving.value == pytest.approx(whole.saving.value, rel=0.01)
+    dead = pd.Series(random.permutation(new.y))
+    for known in (checked, sound().predict(new) == 1):
+        assert monitor(sound(), new.assign(y=dead.where(known))).verdict == "refit"
+
+
+def test_events_that_acting_prevented_are_not_held_against_the_policy():
+    policy, new = exported(rows(0), ActionCosts(20.0, 1.0, 0.5)), rows(1, 8000)
+    stopped = (policy.predict(new) == 1) & (new.index % 2 == 0)
+    report = monitor(policy, new.assign(y=new.y.mask(stopped, 0)))
+    assert (report.verdict, raised(report), report.saving) == ("keep", {"prevented"}, None)
+    assert monitor(policy, new.assign(y=new.y.to_numpy()[::-1])).verdict == "refit"
+    assert "prevented" not in raised(monitor(policy, rows(2, 8000, odds=0.4)))
+
+
+def test_short_batches_get_no_false_verdict():
+    new = rows(1)
+    batches = [new.sample(size, random_state=n) for n, size in enumerate([1, 5, 20, 40, 100] * 16)]
+    verdicts = [monitor(sound(), each.drop(columns="y")).verdict for each in batches]
+    assert np.mean(np.array(verdicts) != "keep") < 0.03
