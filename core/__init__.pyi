@@ -2,6 +2,8 @@ from .decision.rule import Curve as Curve
 from .decision.settings import ActionCosts as ActionCosts
 from .decision.settings import Constraints as Constraints
 from .decision.settings import Costs as Costs
+from .decision.settings import Tier as Tier
+from .decision.settings import TierCosts as TierCosts
 from .decision.settings import Wording as Wording
 from .deployment.batch import apply_file as apply_file
 from .deployment.batch import work_list as work_list

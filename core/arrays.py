@@ -26,3 +26,15 @@ def case_control(labels: Bools, most: int) -> Ints:
     positives = random.permutation(np.flatnonzero(labels))[: most // 2]
     negatives = random.permutation(np.flatnonzero(~labels))[: most - len(positives)]
     return np.sort(np.concatenate([positives, negatives]))
+
+
+def window_minima(values: Floats, firsts: Ints, ends: Ints) -> Floats:
+    """The least of `values[first:end]` for each window, from two spans of 2, 4, 8 or so on."""
+    if not firsts.any():
+        return np.asarray(np.minimum.accumulate(values)[ends - 1])
+    minima, powers = np.empty(len(firsts)), np.frexp(ends - firsts)[1] - 1
+    for power in range(powers.max() + 1):
+        own, span = powers == power, 2**power
+        minima[own] = np.minimum(values[firsts[own]], values[ends[own] - span])
+        values = np.minimum(values[:-span], values[span:])
+    return minima

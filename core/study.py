@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,11 +19,17 @@ from cutline.core.dataset.dataset import Dataset, assign_roles
 from cutline.core.dataset.predictions import Predictions
 from cutline.core.dataset.weights import with_weights_settled
 from cutline.core.decision.costs import cost_columns
-from cutline.core.decision.decision import Decision, decide, priced
+from cutline.core.decision.decision import Decision, decide, priced, without_luck
 from cutline.core.decision.expected_loss import ExpectedLoss, expected_loss
 from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.segments import by_segment
-from cutline.core.decision.settings import AnyCosts, Constraints, DecisionSettings, Wording
+from cutline.core.decision.settings import (
+    AnyCosts,
+    Constraints,
+    DecisionSettings,
+    Threshold,
+    Wording,
+)
 from cutline.core.decision.what_if import net_benefit
 from cutline.core.errors import InputError, Remedy
 from cutline.core.evaluation import metrics
@@ -263,7 +269,7 @@ class Study:
         costs: AnyCosts | DecisionSettings,
         constraints: Constraints | None = None,
         *,
-        threshold: float | Literal["nobody"] | None = None,
+        threshold: Threshold | None = None,
         base_rate: float | None = None,
         wording: Wording | None = None,
         today_threshold: float | None = None,
@@ -272,9 +278,9 @@ class Study:
         """Find the threshold, and what it saves on rows that had no say in it.
 
         Args:
-            costs: `Costs` or `ActionCosts`; or whole settings, which the other arguments amend.
+            costs: `Costs`, `ActionCosts` or `TierCosts`; or whole settings, for the rest to amend.
             constraints: Limits that the flags must keep to.
-            threshold: Use this one, or "nobody", instead of searching.
+            threshold: Use this one, or "nobody", instead of searching. For tiers, one for each.
             base_rate: The event's share in production, if the rows have another.
             wording: The words and the scale of the sentences.
             today_threshold: Where the score is cut now. The gain is then measured against that.
@@ -325,13 +331,28 @@ class Study:
             return None
 
     def recommended(self, decision: Decision) -> Decision:
-        """Flagging by expected loss where that honestly saves more, and otherwise the decision."""
-        by_loss = (
-            None
-            if decision.fixed or decision.pricing.corners
-            else self.offered_expected_loss(decision)
-        )
+        """What to tell a manager: flagging by expected loss where that honestly saves more, and
+        otherwise the decision. A threshold that was set by hand is told without its luck."""
+        if decision.fixed:
+            told = (
+                without_luck(decision, searched)
+                if (searched := self.searched(decision))
+                else decision
+            )
+            return replace(told, summary=headline(told)) if told.luck else decision
+        by_loss = None if decision.pricing.corners else self.offered_expected_loss(decision)
         return by_loss.decision if by_loss and by_loss.gain.value > 0 else decision
+
+    def searched(self, decision: Decision) -> Decision | None:
+        """The same question with its threshold left open. None if no threshold keeps the limits."""
+        try:
+            return (
+                self.decide(structs.replace(decision.settings, threshold=None))
+                if decision.fixed
+                else decision
+            )
+        except InputError:
+            return None
 
     def remarks(self, decision: Decision) -> list[str]:
         """Sentences on how firm the decision is, and what could improve on it."""

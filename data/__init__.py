@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cutline.core.decision.settings import ActionCosts, DecisionSettings, Wording
+from cutline.core.decision.settings import ActionCosts, DecisionSettings, Tier, TierCosts, Wording
 from cutline.core.settings import ColumnValues, Roles
 
 
@@ -15,10 +15,11 @@ class Sample:
     target: str
     settings: DecisionSettings
     types: ColumnValues = ()
+    today: str | None = None
 
     @property
     def roles(self) -> Roles:
-        return Roles(self.target, types=self.types)
+        return Roles(self.target, types=self.types, today=self.today)
 
 
 _HERE = Path(__file__).parent
@@ -37,13 +38,17 @@ SAMPLES = {
     ),
     "fraud": Sample(
         "Card fraud (synthetic)",
-        "Fewer than one card payment in a hundred is fraud. A review costs $4; a fraud that gets "
-        "through costs its amount.",
+        "Fewer than one card payment in a hundred is fraud, and one that gets through costs its "
+        "amount. A review costs $4 and stops four in five. Declining stops them all, but a good "
+        "customer's annoyance costs $15. Today, large payments and those online from abroad are "
+        "reviewed.",
         _HERE / "synthetic_fraud.csv",
         "fraud",
         DecisionSettings(
-            ActionCosts(miss="amount", act=4.0), wording=Wording("$", "payments", "review")
+            TierCosts("amount", (Tier("review", 4.0, 4.0, works=0.8), Tier("decline", 0.0, 15.0))),
+            wording=Wording("$", "payments", "review"),
         ),
+        today="decision_today",
     ),
     "screening": Sample(
         "Disease screening (synthetic)",

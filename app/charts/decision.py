@@ -42,6 +42,13 @@ def saving_map(grid: pd.DataFrame, scale: float) -> go.Figure:
     return drawn.update_xaxes(type="category").update_yaxes(type="category")
 
 
+def load(periods: pd.DataFrame, each: str, cases: str) -> go.Figure:
+    drawn = figure("", f"{cases.capitalize()} a {each}", barmode="stack")
+    days, taken = periods["period"], periods["taken"]
+    drawn.add_bar(x=days, y=taken, name="Acted on", marker_color=MODEL)
+    return drawn.add_bar(x=days, y=periods["wanted"] - taken, name="No room", marker_color=DOUBT)
+
+
 def decision_curve(benefit: pd.DataFrame) -> go.Figure:
     top = max(benefit[["model", "everyone"]].max().max(), 1e-6)
     drawn = figure(

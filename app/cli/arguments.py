@@ -2,7 +2,6 @@
 
 import shlex
 from argparse import Namespace
-from copy import copy
 
 from msgspec import structs
 
@@ -14,7 +13,10 @@ from cutline.core.decision.settings import (
     Costs,
     DecisionSettings,
     Scenario,
+    Tier,
+    TierCosts,
     Wording,
+    cells_of,
     pinned,
 )
 from cutline.core.errors import InputError
@@ -62,6 +64,12 @@ def model_settings_of(given: Namespace) -> ModelSettings:
 
 
 def costs_of(given: Namespace) -> AnyCosts | None:
+    if given.tier:
+        others = given.cost_fp, given.cost_tp, given.cost_act, given.works
+        if given.cost_fn is None or any(each is not None for each in others):
+            raise InputError("With --tier, give --cost-fn, and --cost-tn if needed, for no action.")
+        tiers = tuple(Tier(*fields) for fields in given.tier)
+        return TierCosts(given.cost_fn, tiers, given.cost_tn or 0.0)
     cells = (given.cost_fp, given.cost_tp, given.cost_tn)
     has_cells, has_words = (
         any(x is not None for x in xs) for xs in (cells, (given.cost_act, given.works))
@@ -89,7 +97,8 @@ NEEDS_COSTS = (
 
 def _ranges(costs: AnyCosts) -> dict[str, tuple[float, float]]:
     """The parser gives a range as a pair, in the place of the cost."""
-    return {name: ends for name, ends in structs.asdict(costs).items() if isinstance(ends, tuple)}
+    cells: dict[str, object] = {**cells_of(costs)}
+    return {name: ends for name, ends in cells.items() if isinstance(ends, tuple)}
 
 
 def changed_costs(given: Namespace, before: AnyCosts) -> AnyCosts | None:
@@ -99,7 +108,11 @@ def changed_costs(given: Namespace, before: AnyCosts) -> AnyCosts | None:
         options |= {"miss": options.pop("fn")}
     options |= {"act": given.cost_act, "works": given.works}
     changes = {name: amount for name, amount in options.items() if amount is not None}
-    is_whole = given.cost_fn is not None and (given.cost_fp, given.cost_act) != (None, None)
+    is_whole = given.cost_fn is not None and (given.cost_fp, given.cost_act, given.tier) != (
+        None,
+        None,
+        [],
+    )
     is_partial = changes and not is_whole and changes.keys() <= set(before.__struct_fields__)
     costs = structs.replace(before, **changes) if is_partial else costs_of(given)
     if costs and _ranges(costs):
@@ -112,7 +125,14 @@ def optional_settings(given: Namespace) -> DecisionSettings | None:
         return None
     return DecisionSettings(
         costs,
-        Constraints(given.max_flagged, given.max_share, given.min_recall, given.min_precision),
+        Constraints(
+            given.max_flagged,
+            given.max_share,
+            given.min_recall,
+            given.min_precision,
+            given.each,
+            given.staff,
+        ),
         given.threshold,
         given.base_rate,
         Wording(given.currency, given.cases, given.action, given.volume, given.period),
@@ -128,7 +148,9 @@ def scenarios_of(given: Namespace) -> tuple[Scenario, ...]:
             words = shlex.split(options)
         except ValueError as error:
             raise InputError(f"The scenario '{name}' has a quote that is never closed.") from error
-        changed = question_parser().parse_args(words, copy(given))
+        base = Namespace(**vars(given) | {"tier": []})
+        changed = question_parser().parse_args(words, base)
+        changed.tier = changed.tier or given.tier
         scenarios = pinned(scenarios, name, settings_of(changed))
     return scenarios if given.scenario else ()
 

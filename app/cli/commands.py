@@ -101,7 +101,7 @@ def decide(given: Namespace) -> None:
     _say_cautions(study, decision)
     table(["", "Estimate", "Likely range"], sentences.evidence(best))
     say(sentences.basis(best), *against_today(best))
-    if best is not decision:
+    if best.rule.kind != decision.rule.kind:
         say(f"{sentences.one_threshold(decision)} What follows is about that simpler rule.")
     say(*sentences.caveats(decision), *study.remarks(decision))
     table(["Option", "Cost"], sentences.alternatives(decision))

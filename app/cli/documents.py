@@ -5,6 +5,7 @@ from typing import Any
 from cutline.core.decision import what_if
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.scenarios import PlayedOut
+from cutline.core.decision.settings import tiers_of
 from cutline.core.decision.today import contrast
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
@@ -50,7 +51,7 @@ def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
         "data": data_document(study),
         "model": study.model.candidate.name if study.model else None,
         "summary": decision.summary
-        if best is decision
+        if best.rule.kind == decision.rule.kind
         else f"{best.summary} {sentences.one_threshold(decision)}",
         "rests_on": [driver.column for driver in study.rests_on(decision)],
         "caveats": sentences.caveats(decision),
@@ -60,6 +61,11 @@ def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
             sign * thresholds[index] if index else None for index in what_if.near_best(decision)
         ],
         "at_threshold": decision.at_threshold,
+        "tiers": decision.tiers if tiers_of(decision.settings.costs) else [],
+        "load": what_if.load(best).astype({"period": str}).to_dict("records")
+        if decision.limits.each
+        else None,
+        "one_more_person": what_if.one_more_person(decision),
         "at_half": decision.at_half,
         "basis": "fixed threshold" if decision.fixed else "held out",
         "honest_cost": decision.honest_cost,
@@ -80,6 +86,7 @@ def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
             "saving": rule.decision.saving,
             "versus_today": rule.decision.versus_today,
             "gain": rule.gain,
+            "tiers": rule.decision.tiers if tiers_of(decision.settings.costs) else [],
         },
         "metrics": {"brier": None}
         | {name: metric.estimate.value for name, metric in metrics.items()},

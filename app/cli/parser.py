@@ -31,8 +31,21 @@ def share(text: str) -> float:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
-def threshold(text: str) -> float | str:
+def threshold(text: str) -> float | str | tuple[float | None, ...]:
+    if "," in text:
+        return tuple(None if each == "nobody" else float(each) for each in text.split(","))
     return text if text == "nobody" else float(text)
+
+
+def tier(text: str) -> tuple[str, float | str, float | str, int | None, float]:
+    """The fields of a `Tier`. As IF_EVENT, 5+20% is 5 and a fifth of a miss."""
+    name, *costs = text.split(":")
+    if len(costs) not in (2, 3):
+        raise argparse.ArgumentTypeError(f"give NAME:IF_EVENT:IF_NOT[:CAPACITY], not '{text}'")
+    own, plus, rest = costs[0].rpartition("+") if costs[0].endswith("%") else (costs[0], "", "")
+    works = round(1 - share(rest), 12) if plus or rest else 1.0
+    capacity = int(costs[2]) if costs[2:] else None
+    return name, amount(own or "0"), amount(costs[1]), capacity, works
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -127,6 +140,14 @@ def _prices(parser: Parser) -> None:
         metavar="SHARE",
         help="how often acting prevents the loss (default 1)",
     )
+    add(
+        "--tier",
+        type=tier,
+        action="append",
+        default=[],
+        metavar="NAME:IF_EVENT:IF_NOT[:CAPACITY]",
+        help="one of several actions, by rising risk; IF_EVENT 5+20%% is 5 and a fifth of a miss",
+    )
     add("--base-rate", type=share, metavar="SHARE", help="the event's share in production")
 
 
@@ -140,9 +161,16 @@ def _question(parser: Parser) -> None:
         help="capacity over the scored rows, or per --volume",
     )
     add("--max-share", type=share, metavar="SHARE", help="capacity as a share of the cases")
+    add("--each", choices=["day", "week", "month"], help="capacities hold in each period of --time")
+    add("--staff", type=int, metavar="N", help="how many people the capacity stands for")
     add("--min-recall", type=share, metavar="R")
     add("--min-precision", type=share, metavar="P")
-    add("--threshold", type=threshold, metavar="T", help="use this threshold, or 'nobody'")
+    add(
+        "--threshold",
+        type=threshold,
+        metavar="T",
+        help="use this threshold, or 'nobody'; for tiers, T1,T2",
+    )
     add = parser.add_argument_group("today's policy, to measure the gain against").add_argument
     add("--today-threshold", type=float, metavar="T", help="where the score is cut now")
     add = parser.add_argument_group("wording").add_argument

@@ -53,7 +53,7 @@ function nearestRow(data, place) {
 
 // A slider spans a wide ratio around a positive cost, and a plain range around any other.
 function sliderScale(knob, largest) {
-  if (knob.name === "works") return { toValue: (x) => Math.round(100 * x) / 100, toPlace: (value) => value };
+  if (knob.name.endsWith("works")) return { toValue: (x) => Math.round(100 * x) / 100, toPlace: (value) => value };
   const anchor = knob.value;
   if (anchor > 0 && !["tp", "tn"].includes(knob.name)) {
     return {
@@ -67,25 +67,31 @@ function sliderScale(knob, largest) {
   };
 }
 
+// Moving one cut pushes along those that it meets.
+const moved = (cuts, step, row) => cuts.map((cut, at) => (at < step ? Math.max(cut, row) : at > step ? Math.min(cut, row) : row));
+const flaggedAt = (data, row) => (row === undefined ? 0 : data.caught[row] + data.alarms[row]);
+const bands = (data, cuts) => cuts.map((cut, at) => flaggedAt(data, cut) - flaggedAt(data, cuts[at + 1]));
+const fits = (data, cuts) => data.allowed[cuts[0]] && bands(data, cuts).every((rows, at) => !(rows > data.rooms[at] + 1e-6));
+
 // The scale stretches only when the cursor would leave it.
-function scales(data, { costs, row, best, baseline, asDrawn }, width) {
-  const least = Math.min(...costs, baseline), most = Math.max(...costs);
-  const reach = Math.max(baseline - least, costs[best] - least, 0.2 * Math.abs(least), 1e-9);
-  const low = least - Math.max(0.15 * reach, asDrawn ? data.noise[best] * 1.1 : 0);
-  const usual = Math.max(Math.min(most, least + 3 * reach), baseline);
-  const high = (costs[row] > usual ? Math.min(most, least + reach * 3 ** Math.ceil(Math.log((costs[row] - least) / reach) / Math.log(3))) : usual) + 0.2 * reach;
+function scales(data, { gains, row, asDrawn }, width) {
+  const most = Math.max(...gains, 0), least = Math.min(...gains, 0);
+  const peak = asDrawn ? data.noise[gains.indexOf(Math.max(...gains))] : 0;
+  const reach = Math.max(most + peak, -0.05 * least, 1e-9), high = most + peak + 0.15 * reach;
+  const usual = Math.max(least, -0.6 * reach);
+  const low = (gains[row] < usual ? Math.max(least, -reach * 3 ** Math.ceil(Math.log(-gains[row] / reach) / Math.log(3))) : usual) - 0.15 * reach;
   const x = (place) => (LEFT + place * (width - LEFT - RIGHT)).toFixed(1);
-  const y = (cost) => (TOP + Math.min(1, Math.max(-2, (high - cost) / (high - low))) * (HEIGHT - TOP - BOTTOM)).toFixed(1);
+  const y = (gain) => (TOP + Math.min(1, Math.max(0, (high - gain) / (high - low))) * (HEIGHT - TOP - BOTTOM)).toFixed(1);
   return { low, high, x, y };
 }
 
 function chartMarkup(data, view, { low, high, x, y }) {
-  const { costs, best, baseline, asDrawn } = view;
-  const points = (cost) => data.place.map((place, at) => `${x(place)},${y(cost(at))}`);
+  const { gains, allowed, asDrawn } = view;
+  const points = (gain) => data.place.map((place, at) => `${x(place)},${y(gain(at))}`);
   const strip = (kind, from, to) =>
     `<rect class="${kind}" x="${x(from)}" y="${TOP}" width="${Math.max(2, x(to) - x(from))}" height="${HEIGHT - TOP - BOTTOM}"/>`;
   const dot = (kind, at, radius) =>
-    at === undefined ? "" : `<circle class="${kind}" cx="${x(data.place[at])}" cy="${y(costs[at])}" r="${radius}"/>`;
+    at === undefined ? "" : `<circle class="${kind}" cx="${x(data.place[at])}" cy="${y(gains[at])}" r="${radius}"/>`;
 
   const parts = [];
   const size = 10 ** Math.floor(Math.log10((high - low) / 5));
@@ -95,27 +101,27 @@ function chartMarkup(data, view, { low, high, x, y }) {
     parts.push(`<line class="grid" x1="${LEFT}" x2="${x(1)}" y1="${level}" y2="${level}"/>`);
     parts.push(`<text x="${LEFT - 6}" y="${level}" dy="4" text-anchor="end">${compact.format(count * step + 0)}</text>`);
   }
-  parts.push(`<text transform="translate(11 ${HEIGHT / 2}) rotate(-90)" text-anchor="middle">Total cost</text>`);
+  parts.push(`<text transform="translate(11 ${HEIGHT / 2}) rotate(-90)" text-anchor="middle">${data.today ? "Gain over today" : "Saving"}</text>`);
   let previous = -Infinity;
   for (const [share, place] of data.ticks) {
     if (share < 1 && (x(place) - previous < 34 || x(1) - x(place) < 44)) continue;
     previous = x(place);
     parts.push(`<text x="${x(place)}" y="${HEIGHT - 5}" text-anchor="${share === 1 ? "end" : "middle"}">${percent(share)}</text>`);
   }
-  const first = data.allowed.indexOf(1), last = data.allowed.lastIndexOf(1);
+  const first = allowed.indexOf(true), last = allowed.lastIndexOf(true);
   if (first > 0) parts.push(strip("barred", 0, data.place[first]));
-  if (last >= 0 && last < costs.length - 1) parts.push(strip("barred", data.place[last], 1));
-  if (asDrawn) {
-    const above = points((at) => costs[at] + data.noise[at]), below = points((at) => costs[at] - data.noise[at]);
+  if (last >= 0 && last < gains.length - 1) parts.push(strip("barred", data.place[last], 1));
+  if (asDrawn && data.isOneCut) {
+    const above = points((at) => gains[at] + data.noise[at]), below = points((at) => gains[at] - data.noise[at]);
     parts.push(strip("near", data.place[data.near[0]], data.place[data.near[1]]));
     parts.push(`<polygon class="band" points="${above.join(" ")} ${below.reverse().join(" ")}"/>`);
   }
   parts.push(
-    `<line class="baseline" x1="${LEFT}" x2="${x(1)}" y1="${y(baseline)}" y2="${y(baseline)}"/>`,
-    `<polyline class="cost" points="${points((at) => costs[at]).join(" ")}"/>`,
-    `<text x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(baseline) - 6}" text-anchor="${view.end ? "start" : "end"}">${view.against}</text>`,
-    data.today ? `<circle class="today" cx="${x(data.today.place)}" cy="${y(baseline)}" r="5.5"/>` : "",
-    dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", best, 5.5),
+    `<line class="baseline" x1="${LEFT}" x2="${x(1)}" y1="${y(0)}" y2="${y(0)}"/>`,
+    `<polyline class="cost" points="${points((at) => gains[at]).join(" ")}"/>`,
+    `<text class="against" x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(0) - 6}" text-anchor="${view.end ? "start" : "end"}"></text>`,
+    data.today ? `<circle class="today" cx="${x(data.today.place)}" cy="${y(0)}" r="5.5"/>` : "",
+    dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", view.mark, 5.5),
   );
   return parts.join("");
 }
@@ -125,12 +131,14 @@ class Panel {
     this.root = root;
     this.releases = 0;
     this.edits = {};
+    this.step = 0;
     this.find = (selector) => root.querySelector(selector);
     const chart = this.find(".chart"), position = this.find(".position"), threshold = this.find(".threshold");
-    const follow = (event) => {
+    const placeOf = (event) => {
       const box = chart.getBoundingClientRect();
-      this.choose(nearestRow(this.data, (event.clientX - box.left - LEFT) / (box.width - LEFT - RIGHT)));
+      return (event.clientX - box.left - LEFT) / (box.width - LEFT - RIGHT);
     };
+    const follow = (event) => this.choose(nearestRow(this.data, placeOf(event)));
     // A touch may turn out to be a scroll. The browser then cancels it, and all that it did is undone.
     let before, scrolled;
     root.onpointerdown = (event) => {
@@ -160,6 +168,8 @@ class Panel {
     chart.onpointerdown = (event) => {
       if (!this.view) return;
       chart.setPointerCapture(event.pointerId);
+      const gaps = this.view.cuts.map((cut) => Math.abs(this.data.place[cut] - placeOf(event)));
+      if (gaps[this.step] > Math.min(...gaps)) this.step = gaps.indexOf(Math.min(...gaps));
       if (event.pointerType === "mouse") follow(event);
     };
     chart.onpointermove = (event) => chart.hasPointerCapture(event.pointerId) && follow(event);
@@ -202,15 +212,19 @@ class Panel {
     const data = this.latest;
     if (!data || this.held || this.waiting || (this.send && data.answers < this.releases)) return;
     const knobs = this.find(".knobs"), names = data.knobs.map((knob) => knob.name).join();
-    this.latest = this.picture = undefined;
+    this.latest = this.picture = this.slice = undefined;
     this.releases = data.answers ?? 0;
     this.edits = {};
     this.data = data;
     this.values = Object.fromEntries(data.knobs.map((knob) => [knob.name, knob.value]));
-    this.chosen = data.fixed ? data.marks.chosen : null;
+    this.chosen = data.fixed ? data.cuts.chosen : null;
+    const actions = data.actions?.length > 1 ? data.actions : [];
+    this.step = Math.min(this.step, Math.max(actions.length - 1, 0));
+    this.find(".steps").replaceChildren(...actions.map((name, step) => this.stepButton(name, step)));
+    this.find(".handles").replaceChildren(...actions.map((name) => Object.assign(document.createElement("span"), { textContent: name })));
     if (names !== this.names) knobs.replaceChildren(...data.knobs.map((knob) => this.knob(knob)));
     this.names = names;
-    this.find("[data-jump=half]").hidden = data.marks?.half === undefined;
+    for (const mark of ["f1", "half"]) this.find(`[data-jump=${mark}]`).hidden = data.marks?.[mark] === undefined;
     this.find(".axis-title").textContent = `Share of ${data.cases} flagged, riskiest first`;
     this.redraw();
   }
@@ -220,11 +234,20 @@ class Panel {
     this.draw();
   }
 
+  stepButton(name, step) {
+    const button = Object.assign(document.createElement("button"), { type: "button", textContent: `Move “${name}”` });
+    button.onclick = () => {
+      this.step = step;
+      this.draw();
+    };
+    return button;
+  }
+
   knob({ name, title }) {
     const element = document.createElement("div");
     element.className = "knob";
     element.innerHTML = `<label><span></span><input type="number" step="any"></label><input type="range" min="0" max="1" step="0.01">`;
-    const [field, slider] = element.querySelectorAll("input"), unit = name === "works" ? 100 : 1;
+    const [field, slider] = element.querySelectorAll("input"), unit = name.endsWith("works") ? 100 : 1;
     element.querySelector("span").textContent = title;
     slider.ariaLabel = `${title} (slider)`;
     slider.dataset.knob = field.dataset.field = name;
@@ -253,13 +276,21 @@ class Panel {
   }
 
   choose(row, typed) {
-    this.chosen = row === this.view.best && typed === undefined ? null : row;
-    this.edits.threshold = this.chosen === null ? null : typed ?? this.data.exact[row] ?? "nobody";
+    this.set(moved(this.view.cuts, this.step, row), typed);
+  }
+
+  set(cuts, typed) {
+    const { data, step } = this, isBest = cuts.every((cut, at) => cut === this.view.best[at]);
+    this.chosen = isBest && typed === undefined ? null : cuts;
+    const thresholds = cuts.map((cut) => (cut === cuts[step] && typed !== undefined ? typed : data.exact[cut]));
+    // A later threshold that has no handle stays, unless the first has passed it.
+    const kept = data.keptCuts.map((cut) => (cut === null || thresholds[0] === null ? null : data.sign * Math.max(data.sign * cut, data.sign * thresholds[0])));
+    this.edits.threshold = this.chosen && [...thresholds, ...kept];
     this.draw();
   }
 
   jump(mark) {
-    this.choose(mark === "best" ? this.view.best : this.data.marks[mark], mark === "half" ? 0.5 : undefined);
+    this.set(mark === "best" ? this.view.best : [this.data.marks[mark]], mark === "half" ? 0.5 : undefined);
     this.release();
   }
 
@@ -271,7 +302,8 @@ class Panel {
     this.send?.("released", { number: ++this.releases, costs, threshold });
   }
 
-  money(amount) {
+  money(exact, grain) {
+    const amount = grain && Math.abs(exact) >= grain ? Math.round(exact / grain) * grain : exact;
     const size = Math.abs(amount);
     let figure = size >= 99.95 ? whole(size) : String(rounded(Number(size.toFixed(9)), 3));
     if (this.data.moneyPattern !== "#" && figure.includes(".") && size >= 0.1) figure = size.toFixed(2);
@@ -287,44 +319,67 @@ class Panel {
       for (const element of this.root.querySelectorAll("[data-show]")) write(element, "");
       return write(this.find(".warning"), refused);
     }
-    const costs = weighed(data.terms, values, data.place.length);
     const asDrawn = data.knobs.every((knob) => knob.value === values[knob.name]);
-    const best = asDrawn ? data.marks.best : breakEven(data, values) ?? cheapest(costs, data.allowed, data.tie);
-    const row = this.chosen ?? best, last = costs.length - 1;
-    const end = cheapest([costs[0], costs[last]], data.baselineOptions, data.tie);
-    const baseline = data.today ? weighed(data.today.terms, values, 1)[0] : costs[end ? last : 0];
-    const against = data.today?.name ?? data.baselineNames[end], saving = baseline - costs[row];
-    this.view = { costs, row, best, end, baseline, against, asDrawn };
+    const steps = [data.terms, ...data.laterTerms].map((terms) => weighed(terms, values, data.place.length));
+    // With several cuts or a queue, the best ones stay where they are until Python has answered.
+    const stays = asDrawn || !data.isOneCut, { step } = this;
+    const best = stays ? data.cuts.best : [breakEven(data, values) ?? cheapest(steps[0], data.allowed, data.tie)];
+    const cuts = this.chosen ?? best, row = cuts[step];
+    const blankets = weighed(data.blanketTerms, values, data.baselineNames.length);
+    const end = cheapest(blankets, data.baselineOptions, data.tie), against = data.today?.name ?? data.baselineNames[end];
+    const baseline = data.today ? weighed(data.today.terms, values, 1)[0] : blankets[end];
+    const slice = [...Object.values(values), step, cuts.map((cut, at) => (at === step ? "" : cut))].join();
+    if (slice !== this.slice) {
+      // No point may look better than the recommended one can be expected to be.
+      const floor = (asDrawn && data.honest?.floor) ?? false, options = data.place.map((_, at) => moved(cuts, step, at));
+      const allowed = options.map((each) => Boolean(fits(data, each)));
+      const counted = options.map((each) => each.reduce((sum, cut, at) => sum + steps[at][cut], 0));
+      const costs = counted.map((cost, at) => (floor !== false && allowed[at] ? Math.max(cost, floor) : cost));
+      this.sliced = { allowed, costs, gains: costs.map((cost) => baseline - cost) };
+      this.slice = slice;
+    }
+    const { allowed, costs, gains } = this.sliced, honest = asDrawn && !this.chosen && data.honest;
+    const cost = honest ? honest.cost : costs[row], saving = honest ? honest.gain : gains[row];
+    const mark = best.every((cut, at) => at === step || cut === cuts[at]) ? best[step] : undefined;
+    this.view = { gains, allowed, cuts, row, best, mark, end, asDrawn };
     // Moving the threshold only shifts the cursor, which the browser does without repainting.
-    const scale = scales(data, this.view, this.width), picture = [...Object.values(values), this.width, scale.high].join();
-    if (picture !== this.picture) this.find(".chart").innerHTML = chartMarkup(data, this.view, scale);
+    const scale = scales(data, this.view, this.width), picture = [slice, this.width, scale.low].join();
+    if (picture !== this.picture) {
+      this.find(".chart").innerHTML = chartMarkup(data, this.view, scale);
+      this.find(".against").textContent = against;
+    }
     this.picture = picture;
     this.find(".cursor").style.translate = `${scale.x(data.place[row])}px`;
-    this.find(".cursor i").style.translate = `0 ${scale.y(costs[row])}px`;
+    this.find(".cursor i").style.translate = `0 ${scale.y(gains[row])}px`;
+    [...this.find(".handles").children].forEach((handle, at) => {
+      Object.assign(handle.style, { left: `${scale.x(data.place[cuts[at]]) - 1}px`, paddingTop: `${14 * at}px` });
+      this.find(".steps").children[at].ariaPressed = at === step;
+    });
 
-    const caught = Math.round(data.caught[row]), alarms = Math.round(data.alarms[row]);
+    const [first] = cuts, caught = Math.round(data.caught[first]), alarms = Math.round(data.alarms[first]);
     const counts = {
       caught, alarms, missed: Math.round(data.positives) - caught, passed: Math.round(data.rows - data.positives) - alarms,
     };
     const shown = {
       ...Object.fromEntries(Object.entries(counts).map(([name, count]) => [name, whole(count)])),
       flagged: whole(caught + alarms),
-      flaggedNote: `flagged (${percent((caught + alarms) / data.rows)})${row ? `, from a risk of ${percent(data.risk[row])} up` : ""}`,
-      cost: this.money(costs[row]),
-      saving: `${this.money(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than ${against}`,
-      basis: `Counted ${data.span}, with hindsight: near the lowest point this is optimistic.`,
+      flaggedNote: `flagged (${percent((caught + alarms) / data.rows)})${first ? `, from a risk of ${percent(data.risk[first])} up` : ""}`,
+      tiers: cuts.length > 1 ? bands(data, cuts).map((rows, at) => `${data.actions[at]} ${whole(rows)}`).join(" · ") : "",
+      cost: this.money(cost, data.costGrain),
+      gain: `${saving < 0 ? "Loses" : "Saves"} ${this.money(Math.abs(saving), data.grain)}`,
+      saving: `against ${against}`,
+      basis: asDrawn ? `All ${data.span}.` : `Counted ${data.span}, with hindsight: near the top this is optimistic.`,
     };
-    write(this.find(".warning"), data.allowed[row] ? "" : "This is outside your limits.");
+    this.find(".money").dataset.cost = cost;
+    write(this.find(".warning"), allowed[row] ? "" : "This is outside your limits.");
     for (const element of this.root.querySelectorAll("[data-show]")) write(element, shown[element.dataset.show]);
     for (const [name, count] of Object.entries(counts)) this.find(`.bar .${name}`).style.flex = `${count} 0 0`;
     for (const button of this.root.querySelectorAll("[data-jump]")) {
       if (button.dataset.jump === "best") button.lastChild.data = data.bestTitle;
-      button.ariaPressed = row === (button.dataset.jump === "best" ? best : data.marks[button.dataset.jump]);
+      button.ariaPressed = row === (button.dataset.jump === "best" ? mark : data.marks[button.dataset.jump]);
     }
-    const key = asDrawn
-      ? "Blue band: the likely range of the cost. Green strip: as good as the best, within noise."
-        + (data.allowed.includes(0) ? " Grey: outside your limits." : "")
-      : "The likely ranges were worked out for other costs, so are hidden.";
+    const ranges = asDrawn ? "Blue band: the likely range. Green strip: as good as the best, within noise. " : "The likely ranges were worked out for other costs, so are hidden. ";
+    const key = (data.isOneCut ? ranges : "") + (data.today ? "Ring: today. " : "") + (allowed.includes(false) ? "Grey: outside your limits." : "");
     write(this.find(".key"), key);
     const position = this.find(".position");
     if (!(this.held && position.matches(":active"))) position.value = data.place[row];

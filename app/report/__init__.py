@@ -56,6 +56,6 @@ def render_report(
         scenarios=pinned.to_dict("split", index=False) if scenarios else None,
         panel=panel,
         panel_data=panel.panel_data(
-            decision, disclosure.curve, calibration, is_recommended=best is decision
+            decision, disclosure.curve, calibration, study.searched(decision), best
         ),
     )

@@ -46,7 +46,7 @@ class Session:
 
     @property
     def has_placeholder_costs(self) -> bool:
-        """In either form, the first two fields are the miss and the false alarm."""
+        """In either form of one action, the first two fields are the miss and the false alarm."""
         given, placeholder = map(structs.astuple, (self.settings.costs, store.PLACEHOLDER.costs))
         return given[:2] == placeholder[:2]
 

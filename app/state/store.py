@@ -27,7 +27,7 @@ Value = TypeVar("Value")
 MOST_SET_ASIDE = 20
 SAMPLE_ROWS = 40_000
 MEMORY_BYTES = 3 * 2**30
-PLACEHOLDER = DecisionSettings(ActionCosts(miss=100.0, act=10.0))
+PLACEHOLDER = DecisionSettings(ActionCosts(miss=100.0, act=5.0, works=0.5))
 
 _lock = threading.RLock()
 

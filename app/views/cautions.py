@@ -10,7 +10,7 @@ from cutline.app.views import widgets
 from cutline.core.decision.decision import Decision
 from cutline.core.evaluation.drivers import Driver
 from cutline.core.study import Study
-from cutline.core.text.decision import PLACEHOLDER_WARNING, money
+from cutline.core.text.decision import PLACEHOLDER_WARNING, told
 from cutline.core.text.drivers import rests_on, unconfirmed
 from cutline.core.words import quoted
 
@@ -48,7 +48,7 @@ def resting_columns(study: Study, decision: Decision | None) -> None:
 def _saving() -> str:
     """That of the recommended rule, as in the headline."""
     best = current().recommended
-    return money(best, best.saving.value)
+    return told(best, best.gain)[0]
 
 
 def _leave_out(study: Study, decision: Decision | None, name: str) -> None:
@@ -64,13 +64,13 @@ def _left_out(study: Study, decision: Decision | None) -> None:
     choices, name, before = st.session_state.get("left_out", (None, "", None))
     if choices != (session.source.key, session.choices):
         return
-    told = f"{quoted([name])} is left out."
+    said = f"{quoted([name])} is left out."
     if decision and before:
-        told += f" The saving went from {before} to {_saving()}."
+        said += f" The saving went from {before} to {_saving()}."
     with st.container(
         horizontal=True, vertical_alignment="center", gap="xsmall", key="answers given"
     ):
-        st.markdown(f":blue[:material/info:] {escape.markdown(told)}", width="content")
+        st.markdown(f":blue[:material/info:] {escape.markdown(said)}", width="content")
         undone = ("roles", study.data.roles.with_use(None, [name]))
         st.button("Put it back", key="put back", on_click=session.set, args=undone)
 

@@ -1,22 +1,30 @@
 """Decide's settings: how costs are given, the limits, and the words to answer in."""
 
 from functools import partial
+from typing import get_args
 
 import numpy as np
 import streamlit as st
-from msgspec import structs
 
 from cutline.app import escape
-from cutline.app.panel import KNOB_TITLES
+from cutline.app.panel import knob_title
 from cutline.app.state.session import current
-from cutline.app.views import controls, widgets
-from cutline.core.decision.costs import TITLES, restated
-from cutline.core.decision.settings import ActionCosts, Costs, DecisionSettings
+from cutline.app.views import controls, tiers, widgets
+from cutline.core.decision.costs import restated, title_of
+from cutline.core.decision.settings import (
+    ActionCosts,
+    Costs,
+    DecisionSettings,
+    Period,
+    cells_of,
+    tiers_of,
+    with_cells,
+)
 from cutline.core.decision.thinned import knobs_of
 from cutline.core.errors import InputError
 from cutline.core.study import Study
-from cutline.core.text.decision import assumptions
-from cutline.core.text.what_if import price
+from cutline.core.text.decision import PLACEHOLDER_WARNING, assumptions
+from cutline.core.text.what_if import one_more, price
 
 FORMS: dict[type, str] = {ActionCosts: "Plain words", Costs: "Four cells"}
 ONE_NUMBER = "One number, set beside the chart"
@@ -30,11 +38,35 @@ def show(study: Study) -> None:
         _costs(study)
     with words:
         _words()
-    left, right = st.columns(2)
+    left, middle, right = st.columns(3)
     with left.expander("What do you do today?"):
         _today(study)
+    with middle.expander("More than one action?"):
+        tiers.show()
     with right.expander("Not sure of a cost?"):
         _ranges()
+
+
+def ask() -> None:
+    """An upload has no costs of its own, and every figure below rests on them."""
+    session = current()
+    with st.form("real costs"):
+        st.markdown(f"**First, what is at stake?** {PLACEHOLDER_WARNING}")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            miss, act, works = (
+                st.number_input(label, 0.0, most, None, format="%g", placeholder=example)
+                for label, most, example in (
+                    ("What does one real case cost you?", None, "Such as 600"),
+                    ("What does one action cost?", None, "Such as 50"),
+                    ("How often does it prevent the loss? (%)", 100.0, "Such as 40"),
+                )
+            )
+            is_sent = st.form_submit_button("Use these costs", type="primary")
+        if is_sent and miss is not None and act is not None and works is not None:
+            session.set("question.costs", ActionCosts(miss, act, works / 100))
+            st.rerun()
+        if is_sent:
+            st.warning("Fill in all three. If acting always prevents the loss, that is 100.")
 
 
 def _today(study: Study) -> None:
@@ -62,7 +94,7 @@ def _ranges() -> None:
 
     def change(name: str, side: int, unit: int, typed: float | None) -> None:
         settings = session.settings
-        ranges, now = settings.open_ranges, getattr(settings.costs, name, None)
+        ranges, now = settings.open_ranges, cells_of(settings.costs).get(name)
         if not isinstance(now, int | float):  # A late message from the other form's widget.
             return
         low, high = ranges.pop(name, (now, now))
@@ -71,12 +103,12 @@ def _ranges() -> None:
         session.set("question", settings.with_ranges(ranges))
 
     for name in knobs_of(session.settings.costs):
-        ends, unit = session.settings.open_ranges.get(name), 100 if name == "works" else 1
+        ends, unit = session.settings.open_ranges.get(name), 100 if name.endswith("works") else 1
         for side, place in enumerate(st.columns(2)):
             with place:
                 widgets.synced(
                     st.number_input,
-                    f"{KNOB_TITLES[name]}, at {('least', 'most')[side]}",
+                    f"{knob_title(name)}, at {('least', 'most')[side]}",
                     f"range of {name} {side}",
                     ends and round(ends[side] * unit, 9),
                     partial(change, name, side, unit),
@@ -89,13 +121,14 @@ def _ranges() -> None:
 def _costs(study: Study) -> None:
     costs, schema = current().settings.costs, study.data.table.schema
     st.markdown("**Costs**")
-    _form(study)
+    if not tiers_of(costs):
+        _form(study)
     numeric = [n for n, kind in schema.kinds.items() if kind == "number" and n != study.data.target]
-    for name, amount in structs.asdict(costs).items():
-        if name != "works":
+    for name, amount in cells_of(costs).items():
+        if not name.endswith("works"):
             widgets.synced(
                 st.selectbox,
-                f"The cost of {TITLES[name]} comes from",
+                f"The cost of {title_of(name)} comes from",
                 f"source of {name}",
                 amount if amount in numeric else ONE_NUMBER,
                 partial(_take_from, study, name),
@@ -156,17 +189,16 @@ def _take_from(study: Study, name: str, choice: str) -> None:
     """Going back from a column brings back the number before it, or else the column's average."""
     session, cell = current(), {"miss": "fn", "act": "fp"}.get(name, name)
     numbers = st.session_state.setdefault("numbers", {}).setdefault(study.table.digest, {})
-    before = getattr(session.settings.costs, name, None)
+    before = cells_of(session.settings.costs).get(name)
     if before is None:  # A late message from the other form's widget.
         return
     if not isinstance(before, str):
         numbers[cell] = before
     elif cell not in numbers and before in study.data.frame:
-        rows = study.data.labels == (cell in ("fn", "tp"))
+        rows = study.data.labels == cell.endswith(("fn", "tp", "if_event"))
         numbers[cell] = float(f"{np.nan_to_num(study.data.frame[before][rows].mean()):.4g}")
-    session.set(
-        f"question.costs.{name}", numbers.get(cell, 0.0) if choice == ONE_NUMBER else choice
-    )
+    amount = numbers.get(cell, 0.0) if choice == ONE_NUMBER else choice
+    session.set("question.costs", with_cells(session.settings.costs, {name: amount}))
 
 
 def _limits() -> None:
@@ -183,7 +215,29 @@ def _limits() -> None:
         step=10,
         placeholder="No limit",
     )
-    widgets.caption(f"Counted {wording.span(session.shared.study.scoring.rows.cases)}.")
+    whole = f"Counted {wording.span(session.shared.study.scoring.rows.cases)}"
+    asked = session.settings.constraints
+    widgets.bound(
+        st.selectbox,
+        "The capacity holds",
+        "question.constraints.each",
+        shown=lambda each: each or "",
+        stored=lambda each: each or None,
+        options=["", *get_args(Period)],
+        format_func=lambda each: f"Each {each}" if each else whole,
+        label_visibility="collapsed",
+    )
+    if asked.each:
+        widgets.bound(
+            st.number_input,
+            "People who do that work",
+            "question.constraints.staff",
+            shown=lambda count: count and max(count, 1),
+            min_value=1,
+            value=None,
+            placeholder="Not set",
+            help="To tell what one more person would be worth.",
+        )
     widgets.percent_input(
         "Or the largest share (%)",
         "question.constraints.max_share",
@@ -200,7 +254,7 @@ def _limits() -> None:
     except InputError:
         return
     if decision.limits.binding:
-        widgets.say(price(decision))
+        widgets.say(price(decision), *filter(None, [one_more(decision)]))
 
 
 def _words() -> None:

@@ -75,7 +75,8 @@ def _recommendation(study: Study, decision: Decision) -> None:
     widgets.caption(
         f"{study.table.name} · a real case is one where {data.target} is {data.positive_label}"
     )
-    cautions.placeholder_costs()
+    if current().has_placeholder_costs:
+        costs.ask()
     widgets.answer(best.summary)
     if broken := decision.broken_limits:
         st.warning(f"This threshold {sentences.breach(broken)}.")
@@ -103,7 +104,8 @@ def _panel(study: Study, decision: Decision | None) -> None:
             decision,
             thinned_curve(decision),
             study.calibration_for(decision),
-            is_recommended=session.recommended.rule.kind == "threshold",
+            study.searched(decision),
+            session.recommended,
         ),
     )
     return live_panel(data, _released)
@@ -114,10 +116,9 @@ def _released(message: dict[str, Any]) -> None:
     edits = {name: float(value) for name, value in message["costs"].items()}
     session.set("question.costs", edited(session.settings.costs, edits, session.shared.study.data))
     if "threshold" in message:
-        threshold = message["threshold"]
-        session.set(
-            "question.threshold", threshold if threshold in (None, "nobody") else float(threshold)
-        )
+        cuts = [None if cut is None else float(cut) for cut in message["threshold"] or ()]
+        one = cuts and ("nobody" if cuts[0] is None else cuts[0])
+        session.set("question.threshold", tuple(cuts) if cuts[1:] else None if not cuts else one)
 
 
 def _reasons(study: Study, decision: Decision) -> None:

@@ -10,7 +10,6 @@ from cutline.app.state.session import current
 from cutline.app.views import cautions, controls, files, monitoring, widgets
 from cutline.core.decision.rule import RuleKind
 from cutline.core.deployment.batch import ScoredFile
-from cutline.core.deployment.contract import ADDED
 from cutline.core.deployment.monitor import MonitorReport, monitor
 from cutline.core.deployment.policy import Policy
 from cutline.core.errors import InputError, Remedy
@@ -187,8 +186,10 @@ def _work_list(scored: ScoredFile, ending: str) -> None:
                 totals.listing + f" Here are the first {SHOWN_ROWS}." * (len(rows) > SHOWN_ROWS)
             )
             if len(rows):
-                own_columns = rows.column_names[: -len(ADDED)][:SHOWN_COLUMNS]
-                first = rows.slice(0, SHOWN_ROWS).select(["risk", *own_columns, "unusual"])
+                own_columns = rows.column_names[: -len(scored.manifest.added)][:SHOWN_COLUMNS]
+                first = rows.slice(0, SHOWN_ROWS).select(
+                    ["risk", *scored.manifest.added[3:-1], *own_columns, "unusual"]
+                )
                 risk = st.column_config.ProgressColumn(
                     "Risk", format="percent", min_value=0, max_value=1
                 )

@@ -60,7 +60,7 @@ def details(policy: Policy, report: MonitorReport) -> None:
                         widgets.chart(evidence(finding.evidence), f"Evidence for {finding.check}")
     with st.expander("What else was checked"):
         widgets.bullets(finding.message for finding in report.findings if not finding.is_open)
-    if manifest.rule.kind == "threshold" and report.verdict in ("keep", "move_threshold"):
+    if manifest.is_one_cut and report.verdict in ("keep", "move_threshold"):
         with st.expander("Try other costs or another base rate"):
             _retuning(policy, report)
 

@@ -63,10 +63,11 @@ def show(study: Study, decision: Decision) -> None:
         )
         with st.container(horizontal=True):
             files.download("Download the report", report, "cutline-report.html", primary=True)
-            files.download(
-                "Every threshold as CSV",
-                lambda: csv_bytes(threshold_table(decision)),
-                "cutline-thresholds.csv",
-            )
+            if decision.is_one_cut:
+                files.download(
+                    "Every threshold as CSV",
+                    lambda: csv_bytes(threshold_table(decision)),
+                    "cutline-thresholds.csv",
+                )
     with right:
         studies.save_form()

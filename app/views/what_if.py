@@ -26,19 +26,27 @@ def show(study: Study, decision: Decision) -> None:
     scale = decision.settings.wording.scale(decision.rows)
     if steady := what_if.steady_ratios(decision):
         widgets.say(ratio_range(steady))
+    if each := decision.limits.each:
+        st.markdown("**The load over time**")
+        drawn = charts.load(
+            what_if.load(current().recommended), each, decision.settings.wording.cases
+        )
+        widgets.chart(drawn, "Cases acted on, and those with no room, in each period")
     if len(ladder := what_if.more_capacity(decision)):
         st.markdown("**What more capacity would be worth**")
         rows = [
             (
-                f"{capacity * scale:,.0f}",
-                sentences.money(decision, worth[0]),
-                sentences.money_range(decision, Estimate(*worth)),
+                f"{capacity:,.0f} a {each}" if each else f"{capacity * scale:,.0f}",
+                *sentences.told(decision, Estimate(*worth)),
             )
             for capacity, *worth in ladder.itertuples(index=False)
         ]
         widgets.text_table(
             pd.DataFrame(rows, columns=["With room for", "Extra saving (honest)", "Likely"])
         )
+    if not decision.is_one_cut:
+        st.caption("To try other costs with this rule, pin it under Scenarios and change them.")
+        return
     left, right = st.columns(2, gap="large")
     with left:
         st.markdown("**The best threshold, if costs or the base rate differ**")
@@ -47,7 +55,7 @@ def show(study: Study, decision: Decision) -> None:
                 charts.saving_map(grid, scale), "Best threshold by cost ratio and base rate"
             )
         st.caption(
-            "Today is in the middle. Savings here are read off the curve, so are optimistic."
+            "Your figures are in the middle. Savings are read off the curve, so are optimistic."
         )
     with right:
         st.markdown("**Where the model beats acting on all or none**")
@@ -70,6 +78,7 @@ def segments(study: Study, decision: Decision) -> None:
             key="segment_measure",
             persist_state="session",
         )
+    currency = decision.settings.wording.currency
     table = study.segments(current().recommended, column)
     widgets.chart(charts.segments(table, measure, MEASURES[measure]), "The measure by segment")
     st.caption(
@@ -78,7 +87,8 @@ def segments(study: Study, decision: Decision) -> None:
     )
     shares = {
         name: st.column_config.NumberColumn(
-            title, format="%.3g" if name == "cost_per_case" else "percent"
+            f"{title} ({currency})" if currency and name == "cost_per_case" else title,
+            format="%.3g" if name == "cost_per_case" else "percent",
         )
         for name, title in MEASURES.items()
     }

@@ -8,7 +8,7 @@ from propcache import cached_property
 
 from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.dataset.folds import Folds
-from cutline.core.dataset.today import TodayColumn, todays_flags
+from cutline.core.dataset.today import TodayColumn
 from cutline.core.stats.curve import UNWEIGHTED, ClassWeights, ConfusionCurve, class_weights
 from cutline.core.stats.intervals import Estimate, mean, share
 
@@ -19,8 +19,8 @@ class Predictions:
 
     Higher is always riskier here; `sign` turns scores back into the user's own units. Whatever is
     learned from the scores is learned on each fold's training rows and judged on its test rows.
-    `frame` holds the same rows' columns, for costs and segments, and `today` names the one
-    with past decisions.
+    `frame` holds the same rows' columns, for costs and segments, among them those for `today`
+    and the `time`.
     """
 
     labels: Bools
@@ -32,6 +32,7 @@ class Predictions:
     sign: int = 1
     may_be_probabilities: bool = True
     today: TodayColumn | None = None
+    time: str | None = None
 
     def at_base_rate(self, base_rate: float | None) -> "Predictions":
         """As many cases, with the classes weighted to this base rate. None is the rows' own."""
@@ -81,8 +82,8 @@ class Predictions:
         return [self.curve.coarse.weighted(train) for train in self.folds.train]
 
     @cached_property
-    def todays_flags(self) -> Bools | None:
-        return None if self.frame is None else todays_flags(self.frame, self.today)
+    def training_curves(self) -> list[ConfusionCurve]:
+        return [self.curve.weighted(train) for train in self.folds.train]
 
     @cached_property
     def in_unit_range(self) -> bool:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from cutline.core.arrays import Bools
+from cutline.core.arrays import Bools, Ints
 from cutline.core.errors import InputError, Remedy
 from cutline.core.tables.columns import Column, key_of
 from cutline.core.tables.values import has_value, value_counts
@@ -73,5 +72,19 @@ def hidden_outcomes(column: Column, flags: tuple[str, ...], labels: Bools, known
     return hidden
 
 
-def todays_flags(frame: pd.DataFrame, today: TodayColumn | None) -> Bools | None:
-    return has_value(frame[today.name], today.flags) if today else None
+def todays_actions(column: Column, flags: tuple[str, ...], actions: tuple[str, ...]) -> Ints:
+    """Each row's place in `actions`, by name. A plain flag is taken for the last action."""
+    places, taken = (
+        {key_of(name): place for place, name in enumerate(actions)},
+        np.zeros(len(column), np.int8),
+    )
+    for flag in flags:
+        # "Reviewed" and "declined" are the actions too.
+        place = next((at for name, at in places.items() if key_of(flag).startswith(name)), None)
+        if place is None and len(actions) > 2 and key_of(flag) not in YES:
+            raise InputError(
+                f"Today '{column.name}' has '{flag}', which is none of the actions "
+                f"{quoted(actions[1:])}. Give an action of that name, with its costs."
+            )
+        taken[has_value(column, [flag])] = place or len(actions) - 1
+    return taken

@@ -1,6 +1,6 @@
 """The cost matrix: what each action costs for each class, with cost columns looked up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,7 +10,15 @@ from msgspec import structs
 
 from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.dataset.dataset import Dataset
-from cutline.core.decision.settings import ActionCosts, Amount, AnyCosts, Costs
+from cutline.core.decision.settings import (
+    ActionCosts,
+    Amount,
+    AnyCosts,
+    Costs,
+    TierCosts,
+    cells_of,
+    with_cells,
+)
 from cutline.core.errors import InputError
 from cutline.core.stats.curve import PerRow
 from cutline.core.tables.columns import find_column, numeric_column
@@ -42,7 +50,18 @@ class CostMatrix:
 
     @classmethod
     def of(cls, amounts: Mapping[str, PerRow]) -> "CostMatrix":
-        """From the fields of `Costs` or of `ActionCosts`."""
+        """From the amounts of any form of costs, by name."""
+        if names := [name.removesuffix(".if_not") for name in amounts if name.endswith(".if_not")]:
+            miss = amounts["fn"]
+            unprevented = (
+                (1 - amounts[key]) * miss if (key := f"{name}.works") in amounts else 0.0
+                for name in names
+            )
+            if_event = (
+                amounts[f"{name}.if_event"] + x for name, x in zip(names, unprevented, strict=True)
+            )
+            if_not = (amounts[f"{name}.if_not"] for name in names)
+            return cls((miss, *if_event), (amounts["tn"], *if_not), ("pass", *names))
         if "miss" not in amounts:
             return cls((amounts["fn"], amounts["tp"]), (amounts["tn"], amounts["fp"]))
         miss, act, works = amounts["miss"], amounts["act"], amounts["works"]
@@ -84,9 +103,23 @@ class CostMatrix:
             return np.asarray(np.choose(cell, [np.asarray(each, dtype=float) for each in cells]))
         return np.asarray(np.array(cells, dtype=float).take(cell))
 
-    def expected_gain(self, risk: Floats) -> Floats:
-        """What the last action is expected to save over the first (Elkan, 2001)."""
-        return np.asarray(risk * self.miss - (1 - risk) * self.alarm)
+    def expected_gains(self, risk: Floats) -> Floats:
+        """A row for each later action: its expected saving over the first (Elkan, 2001)."""
+        (fn, *if_event), (tn, *if_not) = self.if_event, self.if_not
+        cells = zip(if_event, if_not, strict=True)
+        return np.array([risk * (fn - tp) - (1 - risk) * (fp - tn) for tp, fp in cells])
+
+    def best_actions(self, risk: Floats, prices: Sequence[float] = ()) -> tuple[Floats, Ints]:
+        """Each row's best later action, after its gain. Scarce ones are charged their `prices`."""
+        gains = self.expected_gains(risk) - np.reshape(prices or 0.0, (-1, 1))
+        return gains.max(axis=0), (gains.argmax(axis=0) + 1).astype(np.int8)
+
+    def offering(self, offered: Ints) -> "CostMatrix":
+        """Two actions: the first, and for each row the one that it is offered."""
+        if_event, if_not = (
+            self.price(np.full(len(offered), side), offered) for side in (True, False)
+        )
+        return CostMatrix((self.if_event[0], if_event), (self.if_not[0], if_not))
 
     def averaged(self, labels: Bools, weights: Floats | None = None) -> Costs:
         """The first and last actions' cells, each averaged over the class that it applies to."""
@@ -104,12 +137,21 @@ class CostMatrix:
         )
 
 
+def title_of(cell: str) -> str:
+    """What the amount of this name is the cost of."""
+    tier, _, part = cell.rpartition(".")
+    if not tier:
+        return TITLES[cell]
+    titles = {"if_event": "'{}' on a real case", "if_not": "'{}' on any other"}
+    return titles.get(part, "how often '{}' works").format(tier)
+
+
 def cost_columns(costs: AnyCosts) -> list[str]:
-    return [amount for amount in structs.astuple(costs) if isinstance(amount, str)]
+    return [amount for amount in cells_of(costs).values() if isinstance(amount, str)]
 
 
 def amounts_of(costs: AnyCosts, frame: pd.DataFrame | None) -> dict[str, PerRow]:
-    return {name: _looked_up(name, amount, frame) for name, amount in structs.asdict(costs).items()}
+    return {name: _looked_up(name, amount, frame) for name, amount in cells_of(costs).items()}
 
 
 def cost_matrix(
@@ -148,6 +190,7 @@ def restated(costs: AnyCosts, data: Dataset) -> tuple[AnyCosts, bool]:
     average = before.averaged(data.labels)
     fn, fp, tp = float(average.fn), float(average.fp), float(average.tp)
     other: AnyCosts
+    assert not isinstance(costs, TierCosts)
     if isinstance(costs, ActionCosts):
         other = Costs(costs.miss, costs.act, costs.act if costs.works == 1 else round(tp, 9))
     else:
@@ -162,10 +205,10 @@ def edited(costs: AnyCosts, numbers: Mapping[str, float], data: Dataset) -> AnyC
     """With these plain numbers changed, even if they were typed just before a switch of form."""
 
     def changed(form: AnyCosts) -> AnyCosts:
-        plain = [name for name, x in structs.asdict(form).items() if not isinstance(x, str)]
-        return structs.replace(form, **{name: numbers[name] for name in plain if name in numbers})
+        plain = [name for name, x in cells_of(form).items() if not isinstance(x, str)]
+        return with_cells(form, {name: numbers[name] for name in plain if name in numbers})
 
-    if numbers.keys() <= set(costs.__struct_fields__):
+    if numbers.keys() <= cells_of(costs).keys() or isinstance(costs, TierCosts):
         return changed(costs)
     try:
         as_typed = changed(restated(costs, data)[0])
@@ -179,9 +222,9 @@ def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> PerRow:
     if not isinstance(amount, str):
         if not abs(amount) <= LARGEST_COST:
             raise InputError(
-                f"The cost of {TITLES[name]} must be a finite number below 1e15, not {amount}."
+                f"The cost of {title_of(name)} must be a finite number below 1e15, not {amount}."
             )
-        if name == "works" and not 0 <= amount <= 1:
+        if name.endswith("works") and not 0 <= amount <= 1:
             raise InputError(
                 f"How often acting works must be from 0% to 100%, not {100 * amount:g}%."
             )
@@ -190,7 +233,7 @@ def _looked_up(name: str, amount: Amount, frame: pd.DataFrame | None) -> PerRow:
         column = find_column([] if frame is None else frame.columns, amount)
     except InputError as error:
         raise InputError(
-            f"The cost of {TITLES[name]} is neither a number nor a column. {error}"
+            f"The cost of {title_of(name)} is neither a number nor a column. {error}"
         ) from error
     assert frame is not None
     values = numeric_column(frame[column], "cost")

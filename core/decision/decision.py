@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from msgspec import structs
+from propcache import cached_property
 
-from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.dataset.predictions import Predictions
+from cutline.core.dataset.today import todays_actions
 from cutline.core.decision.costs import cost_matrix
 from cutline.core.decision.limits import Limits
+from cutline.core.decision.periods import period_starts
 from cutline.core.decision.pricing import Pricing
 from cutline.core.decision.regret import Corners
 from cutline.core.decision.rule import (
@@ -18,9 +20,12 @@ from cutline.core.decision.rule import (
     Rule,
     choose_baseline,
 )
-from cutline.core.decision.settings import DecisionSettings
-from cutline.core.errors import InputError
+from cutline.core.decision.settings import DecisionSettings, Threshold, tiers_of, with_cells
+from cutline.core.decision.sweep import offered_curve
+from cutline.core.errors import InputError, Remedy
 from cutline.core.stats.intervals import Estimate
+from cutline.core.tables.columns import as_numbers, kind_of
+from cutline.core.words import counted
 
 
 @dataclass(frozen=True)
@@ -46,16 +51,28 @@ class Performance:
         )
 
 
+@dataclass(frozen=True)
+class Band:
+    """The cases that get one action. It has no `threshold` if unused, or under expected loss."""
+
+    name: str
+    threshold: float | None
+    rows: float
+    events: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Decision:
     """A rule with its figures. Costs are totals over the scored rows.
 
     `at_threshold` is counted on the rows that chose the threshold, so it is optimistic.
     `honest_cost`, `saving` and `performance` come from rows that had no say in it, unless the
-    user `fixed` the threshold; then they are counted on all rows. A `Study` adds the `summary`.
+    user `fixed` the threshold; then they are counted on all rows. A `Study` adds the `summary`,
+    and may take off what a fixed threshold owes to `luck`.
 
     `saving` is over the best option with no model, and `versus_today` over the policy in use, if
-    that is known. `row_gains` add up to the one that is quoted, the `gain`.
+    that is known. `actions` are the rule's own on every row, and `judged_flags` those that
+    were charged. `row_gains` add up to the one that is quoted, the `gain`.
     """
 
     settings: DecisionSettings
@@ -70,9 +87,11 @@ class Decision:
     baseline: str
     baselines: dict[str, float]
     baseline_meets_limits: bool
+    actions: Ints
     judged_flags: Bools
     row_gains: Floats
     versus_today: Estimate | None = None
+    luck: float = 0.0
     summary: str = ""
 
     @property
@@ -105,11 +124,37 @@ class Decision:
 
     @property
     def flags(self) -> Bools:
-        return np.asarray(self.rule.actions(self.predictions.scores) > 0)
+        return np.asarray(self.actions > 0)
 
     @property
+    def is_one_cut(self) -> bool:
+        """Whether the rule is a single point of the curve, with one action and no queue."""
+        return len(self.pricing.costs.actions) == 2 and not self.limits.per_period
+
+    @cached_property
     def at_threshold(self) -> Point:
-        return self.pricing.curve.point(self.rule, self.predictions.sign)
+        pricing, predictions = self.pricing, self.predictions
+        if self.is_one_cut:
+            return pricing.curve.point(self.rule, predictions.sign)
+        labels, flags, curve = predictions.labels, self.flags, predictions.curve
+        tp, fp = (round(predictions.count(flags & side)) for side in (labels, ~labels))
+        cost = float(pricing.row_costs(self.actions, held_out=False).sum())
+        missed, passed = round(curve.positives) - tp, round(curve.negatives) - fp
+        return Point(self.threshold, tp, fp, missed, passed, cost)
+
+    @cached_property
+    def tiers(self) -> list[Band]:
+        """For each action after the first, counted on all rows."""
+        predictions, bands = self.predictions, []
+        for action, name in enumerate(self.pricing.costs.actions[1:], start=1):
+            rows, threshold = self.actions == action, None
+            if self.rule.kind == "threshold" and rows.any():
+                least = self.rule.thresholds[action - 1]
+                shortest = predictions.curve.shortest(predictions.curve.index(least))
+                threshold = predictions.sign * min(least, shortest, key=lambda x: len(repr(x)))
+            counts = map(predictions.count, (rows, rows & predictions.labels))
+            bands.append(Band(name, threshold, *counts))
+        return bands
 
     @property
     def threshold(self) -> float | None:
@@ -128,15 +173,13 @@ class Decision:
     @property
     def at_half(self) -> Point | None:
         """What the usual 0.5 would do, where scores run from 0 to 1."""
-        half = Rule((0.5,) * len(self.rule.thresholds))
-        return self.pricing.curve.point(half) if self.predictions.in_unit_range else None
+        is_usual = self.is_one_cut and self.predictions.in_unit_range
+        return self.pricing.curve.point(Rule((0.5,))) if is_usual else None
 
     @property
     def needs_no_model(self) -> bool:
         """Whether the rule is the no-model option itself."""
-        curve, action = self.predictions.curve, list(self.baselines).index(self.baseline)
-        cuts = [curve.index(threshold) for threshold in self.rule.thresholds]
-        return cuts == [curve.last if step < action else 0 for step in range(len(cuts))]
+        return bool((self.actions == list(self.baselines).index(self.baseline)).all())
 
     @property
     def pays(self) -> bool:
@@ -148,7 +191,12 @@ class Decision:
 
     @property
     def broken_limits(self) -> list[str]:
-        return self.limits.broken(self.predictions.curve, self.index)
+        curve, limits = self.predictions.curve, self.limits
+        if limits.per_period and limits.on_flags:
+            curve = offered_curve(curve, self.actions)
+        shares = zip(self.tiers, limits.tier_shares, strict=False) if limits.tier_shares else ()
+        overfull = (band.name for band, share in shares if band.rows > share * self.rows + 1e-6)
+        return [*limits.broken(curve, self.index), *(f"capacity to {name}" for name in overfull)]
 
     def __repr__(self) -> str:
         return self.summary or f"Decision({self.rule}, saving={self.saving})"
@@ -162,21 +210,45 @@ def priced(predictions: Predictions, settings: DecisionSettings) -> tuple[Pricin
     costs = cost_matrix(
         settings.costs, predictions.frame, predictions.labels, predictions.sample_weights
     )
-    limits = Limits.of(settings.constraints, volume or predictions.cases)
-    today, corners = _today(predictions, settings), _corners(predictions, settings)
-    return Pricing(
-        predictions.at_base_rate(settings.base_rate), costs, False, today, corners
-    ), limits
+    limits = Limits.of(settings.constraints, volume or predictions.cases, tiers_of(settings.costs))
+    pricing = Pricing(
+        predictions.at_base_rate(settings.base_rate),
+        costs,
+        today=_today(predictions, settings, costs.actions),
+        corners=_corners(predictions, settings),
+        periods=_periods(predictions, limits),
+    )
+    if pricing.corners and (len(costs.actions) > 2 or limits.per_period):
+        raise InputError("A cost can be a range only with one action, and no capacity by period.")
+    return pricing, limits
 
 
-def _today(predictions: Predictions, settings: DecisionSettings) -> Bools | None:
+def _periods(predictions: Predictions, limits: Limits) -> Array | None:
+    if not limits.each:
+        return None
+    frame, time = predictions.frame, predictions.time
+    if frame is None or time is None or kind_of(frame[time]) != "date":
+        raise InputError(
+            f"A capacity for each {limits.each} needs a time column with dates.", Remedy("time")
+        )
+    return period_starts(as_numbers(frame[time]), limits.each)
+
+
+def _today(
+    predictions: Predictions, settings: DecisionSettings, actions: tuple[str, ...]
+) -> Ints | None:
+    frame, today = predictions.frame, predictions.today
     if (threshold := settings.today_threshold) is None:
-        return predictions.todays_flags
-    if predictions.today:
+        return (
+            todays_actions(frame[today.name], today.flags, actions)
+            if today and frame is not None
+            else None
+        )
+    if today:
         raise InputError("Give today's policy as a column or as a threshold, but not as both.")
     if not np.isfinite(threshold):
         raise InputError(f"Today's threshold must be a finite number, not {threshold}.")
-    return np.asarray(predictions.scores >= predictions.sign * threshold)
+    return Rule((predictions.sign * threshold,) * (len(actions) - 1)).actions(predictions.scores)
 
 
 def _corners(predictions: Predictions, settings: DecisionSettings) -> Corners | None:
@@ -184,13 +256,13 @@ def _corners(predictions: Predictions, settings: DecisionSettings) -> Corners | 
         return None
     rows = predictions.frame, predictions.labels, predictions.sample_weights
     mixes = (dict(zip(ranges, ends, strict=True)) for ends in product(*ranges.values()))
-    matrices = (cost_matrix(structs.replace(settings.costs, **mix), *rows) for mix in mixes)
+    matrices = (cost_matrix(with_cells(settings.costs, mix), *rows) for mix in mixes)
     return Corners(tuple(ranges), tuple(matrices))
 
 
 def best_rule(pricing: Pricing, limits: Limits, scale: float = 1.0) -> Rule:
     """`scale` words a refusal at the user's volume."""
-    limits.require_reachable(pricing.candidates, scale)
+    limits.require_reachable(pricing.candidates(limits), scale)
     return pricing.rule(limits)
 
 
@@ -212,11 +284,48 @@ def decide(
     if threshold is None:
         rule = best_rule(pricing, limits, settings.wording.scale(predictions.cases))
         return assess(settings, pricing, limits, rule, pricing.held_out_actions(limits))
-    if threshold == "nobody":
-        return assess(settings, pricing, limits, Rule((NEVER,)))
-    if isinstance(threshold, str) or not np.isfinite(threshold):
+    return assess(settings, pricing, limits, _by_hand(threshold, pricing))
+
+
+def _by_hand(threshold: Threshold, pricing: Pricing) -> Rule:
+    count = len(pricing.costs.actions) - 1
+    given = (None,) * count if threshold == "nobody" else threshold
+    each = tuple(given) if isinstance(given, tuple | list) else (given,)
+    if any(isinstance(x, str) or (x is not None and not np.isfinite(x)) for x in each):
         raise InputError(f"The threshold must be a finite number, not {threshold}.")
-    return assess(settings, pricing, limits, Rule((predictions.sign * float(threshold),)))
+    if len(each) != count:
+        raise InputError(
+            f"Give a threshold for each of {counted(count, 'action')}, not {len(each)}."
+        )
+    cuts = [NEVER if x is None else pricing.predictions.sign * float(x) for x in each]
+    if (used := [cut for cut in cuts if cut != NEVER]) != sorted(used):
+        raise InputError("Each action's threshold must be riskier than that of the one before.")
+    # An unused action starts where the next one does.
+    return Rule(tuple(np.minimum.accumulate(cuts[::-1])[::-1].tolist()))
+
+
+def least_credible_cost(searched: Decision) -> float:
+    """No threshold can be expected to beat the search for the best, or a rule that is known."""
+    today = searched.honest_cost.value + searched.gain.value
+    return min(searched.honest_cost.value, searched.baselines[searched.baseline], today)
+
+
+def without_luck(fixed: Decision, searched: Decision) -> Decision:
+    """A threshold that was set by hand, on the same basis as the one that was searched for.
+
+    Counted on all rows it can look the better of the two, if it was set in a dip of their curve.
+    """
+    luck = least_credible_cost(searched) - fixed.honest_cost.value
+    if luck <= 0 or fixed.broken_limits or fixed.pricing.corners:
+        return fixed
+    return replace(
+        fixed,
+        luck=luck,
+        honest_cost=fixed.honest_cost + luck,
+        saving=fixed.saving + -luck,
+        saving_over_chance=fixed.saving_over_chance + -luck,
+        versus_today=fixed.versus_today and fixed.versus_today + -luck,
+    )
 
 
 def assess(
@@ -228,7 +337,7 @@ def assess(
 ) -> Decision:
     """A rule's figures: from the held-out actions, or else from its own on all rows."""
     predictions, held_out = pricing.predictions, held_out_actions is not None
-    actions = judged_actions = rule.actions(predictions.scores)
+    own = actions = judged_actions = pricing.actions(rule, limits)
     performance, judged = Performance.of(predictions, actions > 0), predictions
     if held_out_actions is not None:
         actions, judged = held_out_actions, predictions.tested()
@@ -258,6 +367,7 @@ def assess(
         baseline=names[baseline],
         baselines=dict(zip(names, pricing.curve.blanket_costs.tolist(), strict=True)),
         baseline_meets_limits=bool(limits.allow(predictions.curve, ends).any()),
+        actions=own,
         judged_flags=actions > 0,
         row_gains=gains,
         versus_today=None if pricing.today is None else pricing.total(gains),

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Ints
+from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.thinned import ThinnedCurve, thinned_curve
+from cutline.core.decision.thinned import Terms, ThinnedCurve, thinned_curve
 from cutline.core.stats.curve import ConfusionCurve
 
 LEAST_ROWS = 10
@@ -43,11 +43,15 @@ def disclose(decision: Decision, wanted: Sequence[float] = ()) -> Disclosure:
     """
     predictions, costs = decision.predictions, decision.pricing.costs
     rows = ConfusionCurve.of(predictions.labels, predictions.scores)
-    sides = ((rows.tp, costs.if_event), (rows.fp, costs.if_not))
+    taken, limits, cuts = rows, decision.limits, decision.rule.thresholds
+    if limits.per_period:  # Only the rows that fit their period move a figure.
+        taken = rows.weighted(decision.pricing.offers(cuts[1:], limits) > 0)
+    sides = ((taken.tp, costs.if_event), (taken.fp, costs.if_not))
     priced = [counts for counts, cells in sides if any(np.ndim(cell) for cell in cells)]
-    counts = np.array([rows.flagged, *priced])
-    exact = sorted({0, decision.index, rows.last})
-    stops = {decision.index: predictions.sign * (decision.shown_threshold or 0.0), 0: np.inf}
+    counts = np.array([taken.flagged, *priced])
+    stops = {rows.index(cut): rows.shortest(rows.index(cut)) for cut in cuts[1:]}
+    stops |= {decision.index: predictions.sign * (decision.shown_threshold or 0.0), 0: np.inf}
+    exact = sorted({*stops, rows.last})
     stops[rows.last] = _roundest(-np.inf, rows.thresholds[-1])
     for threshold in (*wanted, 0.5) if predictions.in_unit_range else wanted:
         index = rows.index(threshold)
@@ -61,18 +65,20 @@ def disclose(decision: Decision, wanted: Sequence[float] = ()) -> Disclosure:
     drawn = thinned_curve(decision, at)
     shown = np.array([stops[index] for index in at])
     is_exact = np.isin(at, exact)
+
+    def blurred(terms: Terms, kept: Bools | bool) -> Terms:
+        return {
+            k: np.where(kept, term, _rounded(term, 3)) if priced else term
+            for k, term in terms.items()
+        }
+
     curve = replace(
         drawn,
         thresholds=shown,
         shown=shown,
-        terms={
-            knobs: np.where(is_exact, term, _rounded(term, 3)) if priced else term
-            for knobs, term in drawn.terms.items()
-        },
-        today_terms={
-            knobs: _rounded(term, 3) if priced else term
-            for knobs, term in drawn.today_terms.items()
-        },
+        terms=blurred(drawn.terms, is_exact),
+        later_terms=[blurred(terms, is_exact) for terms in drawn.later_terms],
+        today_terms=blurred(drawn.today_terms, False),
         noise=_rounded(drawn.noise, 3),
     )
     return Disclosure(curve, points, all(_is_safe(counts, *ends) for ends in pairwise(exact)))
@@ -91,7 +97,11 @@ def _steps(
     while True:
         # A class that has no rows left before the end asks for none.
         waiting = counts[counts[:, end] > counts[:, start]]
-        enough = max(int(np.searchsorted(each, each[start] + LEAST_ROWS)) for each in waiting)
+        enough = (
+            max(int(np.searchsorted(each, each[start] + LEAST_ROWS)) for each in waiting)
+            if len(waiting)
+            else end
+        )
         first = max(enough, int(outline[np.searchsorted(outline, start, "right")]))
         if first >= end:
             return steps

@@ -1,12 +1,15 @@
 """Constraints as a test on counts."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
 from cutline.core.arrays import Bools, Floats
-from cutline.core.decision.settings import Constraints
-from cutline.core.errors import InputError
+from cutline.core.decision.settings import Constraints, Period, Tier
+from cutline.core.errors import InputError, Remedy
 from cutline.core.stats.curve import EVERY_POINT, ConfusionCurve, Points
 from cutline.core.words import percent
 
@@ -15,17 +18,27 @@ SLACK = 1e-12
 
 @dataclass(frozen=True)
 class Limits:
-    """Capacity is a share of the rows, so that it carries over to a fold or a new batch."""
+    """Capacity is a share of the rows, so that it carries over to a fold or a new batch.
+
+    `tier_shares` are the same for each action after the first. Capacities that hold in `each`
+    period are counts instead: `per_period` has that of all flags, and then those of the actions.
+    """
 
     share: float = 1.0
     recall: float = 0.0
     precision: float = 0.0
+    tier_shares: tuple[float, ...] = ()
+    each: Period | None = None
+    per_period: tuple[float | None, ...] = ()
 
     @classmethod
-    def of(cls, constraints: Constraints, cases: float) -> "Limits":
+    def of(cls, constraints: Constraints, cases: float, tiers: Sequence[Tier] = ()) -> "Limits":
         count, share = constraints.max_flagged, constraints.max_share
-        if count is not None and count < 0:
-            raise InputError(f"The capacity cannot be negative, but it is {count}.")
+        counts = (count, *(tier.capacity for tier in tiers))
+        if (least := min(each or 0 for each in counts)) < 0:
+            raise InputError(f"The capacity cannot be negative, but it is {least}.")
+        if constraints.staff is not None and constraints.staff < 1:
+            raise InputError(f"The staff must be at least 1, not {constraints.staff}.")
         for title, value in (
             ("share to flag", share),
             ("minimum recall", constraints.min_recall),
@@ -33,12 +46,46 @@ class Limits:
         ):
             if value is not None and not 0 <= value <= 1:
                 raise InputError(f"The {title} must be from 0% to 100%, not {100 * value:g}%.")
-        share = min(1.0 if share is None else share, 1.0 if count is None else count / cases)
-        return cls(share, constraints.min_recall or 0.0, constraints.min_precision or 0.0)
+        share = 1.0 if share is None else share
+        rates = constraints.min_recall or 0.0, constraints.min_precision or 0.0
+        if constraints.each not in (None, *get_args(Period)):
+            raise InputError(f"There is no period '{constraints.each}'. Choose day, week or month.")
+        if constraints.each and set(counts) == {None}:
+            raise InputError(
+                f"Give the capacity that holds each {constraints.each}.", Remedy("max_flagged")
+            )
+        if constraints.each:
+            return cls(share, *rates, each=constraints.each, per_period=counts)
+        shares = [1.0 if each is None else min(each / cases, 1.0) for each in counts]
+        if len(tiers) > 1 and min(shares[1:]) < 1:
+            return cls(min(share, shares[0]), *rates, tuple(shares[1:]))
+        return cls(min(share, *shares), *rates)
+
+    @property
+    def on_flags(self) -> bool:
+        """Whether any limit is on the flags as a whole, and so is a test on a curve's points."""
+        return bool(self.share < 1 or self.recall or self.precision)
 
     @property
     def binding(self) -> bool:
-        return bool(self.share < 1 or self.recall or self.precision)
+        return self.on_flags or bool(self.tier_shares or self.per_period)
+
+    def has_room_for_all(self, action: int) -> bool:
+        """Whether every case may get this action."""
+        counts = (*self.per_period[:1], *self.per_period[action : action + 1])
+        shares = (self.share, *self.tier_shares[action - 1 : action])
+        return min(shares) >= 1 and all(count is None for count in counts)
+
+    def enlarged(self, factor: float) -> "Limits":
+        """With so many times the capacity."""
+        return replace(
+            self,
+            share=min(1.0, self.share * factor),
+            tier_shares=tuple(min(1.0, share * factor) for share in self.tier_shares),
+            per_period=tuple(
+                None if n is None else math.ceil(n * factor - 1e-9) for n in self.per_period
+            ),
+        )
 
     def _breaches(self, curve: ConfusionCurve, at: Points = EVERY_POINT) -> dict[str, Floats]:
         """By how much each limit is missed. Flagging nobody counts as precise."""
@@ -51,7 +98,7 @@ class Limits:
 
     def allow(self, curve: ConfusionCurve, at: Points = EVERY_POINT) -> Bools:
         """Whether each of these points keeps every limit."""
-        if not self.binding:
+        if not self.on_flags:
             return np.ones(len(curve.tp[at]), dtype=bool)
         return np.asarray(np.max(list(self._breaches(curve, at).values()), axis=0) <= SLACK)
 
@@ -60,14 +107,14 @@ class Limits:
         breaches = self._breaches(curve, np.array([index]))
         return [name for name, breach in breaches.items() if breach[0] > SLACK]
 
-    def nearest(self, curve: ConfusionCurve) -> int:
+    def nearest(self, curve: ConfusionCurve, at: Points = EVERY_POINT) -> int:
         """The point within capacity that misses the other limits by least."""
-        capacity, *others = self._breaches(curve).values()
+        capacity, *others = self._breaches(curve, at).values()
         return int(np.argmin(np.where(capacity > SLACK, np.inf, np.max(others, axis=0))))
 
     def require_reachable(self, curve: ConfusionCurve, scale: float = 1) -> None:
         """Raise unless some point keeps every limit. Counts are told times `scale`."""
-        if not self.binding:
+        if not self.on_flags:
             return
         allowed = self.allow(curve)
         if allowed[1:].any() or (allowed[0] and not (self.precision and self.share)):
@@ -93,8 +140,12 @@ class Limits:
             f"The nearest that can be reached: {', or '.join(ways)}."
         )
 
-    def described(self, cases: float) -> str:
-        asked = []
+    def described(self, cases: float, tiers: Sequence[Tier] = ()) -> str:
+        asked, names = [], ["", *(f" to {tier.name}" for tier in tiers)]
+        for count, name in zip(self.per_period, names, strict=False):
+            asked += [] if count is None else [f"a capacity of {count:,.0f}{name} a {self.each}"]
+        for share, name in zip(self.tier_shares, names[1:], strict=False):
+            asked += [f"a capacity of {np.floor(share * cases + 1e-6):,.0f}{name}"] * (share < 1)
         if self.share < 1:
             asked.append(f"a capacity of {np.floor(self.share * cases + 1e-6):,.0f}")
         if self.recall:

@@ -1,6 +1,8 @@
 """What a column of actions costs, charged where its rule was not chosen, and how sure that is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from propcache import cached_property
@@ -9,8 +11,10 @@ from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.costs import CostMatrix
 from cutline.core.decision.limits import Limits
+from cutline.core.decision.periods import Queue
 from cutline.core.decision.regret import Corners
 from cutline.core.decision.rule import CostCurve, Rule, break_even, choose_rule
+from cutline.core.decision.sweep import later_thresholds, swept_rules
 from cutline.core.stats.curve import ConfusionCurve
 from cutline.core.stats.intervals import Estimate, total
 
@@ -19,27 +23,61 @@ from cutline.core.stats.intervals import Estimate, total
 class Pricing:
     """A cost matrix over weighted predictions. `are_risks` if their scores are known to be.
 
-    `today` are the flags of the policy in use, and `corners` the extremes of unsure costs.
+    `today` are the actions of the policy in use, `corners` the extremes of unsure costs, and
+    `periods` the first day of each row's. With `offered`, that is the action of a row if flagged.
     """
 
     predictions: Predictions
     costs: CostMatrix
     are_risks: bool = False
-    today: Bools | None = None
+    today: Ints | None = None
     corners: Corners | None = None
+    periods: Array | None = None
+    offered: Ints | None = None
 
     def break_even(self, limits: Limits) -> Rule | None:
-        suits = self.are_risks and not self.corners
+        suits = self.are_risks and not self.corners and not (limits.per_period and limits.on_flags)
         return break_even(self.predictions.curve, self.costs, limits) if suits else None
+
+    def actions(self, rule: Rule, limits: Limits) -> Ints:
+        """What the rule does with each row."""
+        actions = rule.actions(self.predictions.scores)
+        if self.offered is not None:
+            actions = (actions > 0) * self.offered
+        return self._queue.within(actions, limits.per_period) if limits.per_period else actions
+
+    def offers(self, later: tuple[float, ...], limits: Limits) -> Ints:
+        """The same under these later thresholds, if the first let everyone in."""
+        return self.actions(Rule((-np.inf, *later)), limits)
+
+    @cached_property
+    def _queue(self) -> Queue:
+        assert self.periods is not None
+        return Queue.of(self.periods, self.predictions.scores, self.predictions.weights)
 
     def rule(self, limits: Limits) -> Rule:
         """The one to recommend, from all rows."""
-        return self.break_even(limits) or self._best(self.candidates, limits)
+        if steady := self.break_even(limits):
+            return steady
+        if self._is_swept(limits):
+            return self._swept(limits, [None])[0]
+        return self._best(self.candidates(limits), limits)
 
-    @property
-    def candidates(self) -> ConfusionCurve:
-        curve = self.predictions.curve
-        return curve.coarse if (self.corners or self.costs).is_monotone else curve
+    def candidates(self, limits: Limits) -> ConfusionCurve:
+        return self.predictions.curve.coarse if self._is_coarse(limits) else self.predictions.curve
+
+    def _is_coarse(self, limits: Limits) -> bool:
+        return (self.corners or self.costs).is_monotone and not limits.tier_shares
+
+    def _is_swept(self, limits: Limits) -> bool:
+        return bool(limits.per_period) or self.offered is not None
+
+    def _swept(self, limits: Limits, trainings: Sequence[Bools | None]) -> list[Rule]:
+        curve, laters = self.predictions.curve, list[tuple[float, ...]]([()])
+        if self.offered is None and (count := len(self.costs.actions) - 2):
+            laters = later_thresholds(curve, count)
+        offers = partial(self.offers, limits=limits)
+        return swept_rules(curve, self.costs, limits, offers, laters, trainings)
 
     def _best(self, curve: ConfusionCurve, limits: Limits) -> Rule:
         if self.corners:
@@ -63,16 +101,18 @@ class Pricing:
         """Each fold's test rows under the rule that is best on its training rows."""
         predictions = self.predictions
         if steady := self.break_even(limits):
-            return steady.actions(predictions.scores)
+            return self.actions(steady, limits)
         folds, actions = predictions.folds, np.zeros(len(predictions.labels), dtype=np.int8)
-        curves = (
-            predictions.coarse_training_curves
-            if (self.corners or self.costs).is_monotone
-            else map(predictions.curve.weighted, folds.train)
-        )
-        for curve, test in zip(curves, folds.test, strict=True):
-            actions += self._best(curve, limits).actions(predictions.scores) * test
-        return actions
+        if self._is_swept(limits):
+            rules = self._swept(limits, list(folds.train))
+        elif self._is_coarse(limits):
+            rules = [self._best(curve, limits) for curve in predictions.coarse_training_curves]
+        else:
+            rules = [self._best(curve, limits) for curve in predictions.training_curves]
+        for rule, test in zip(rules, folds.test, strict=True):
+            actions += self.actions(rule, limits) * test
+        # Rows of one period can be judged by different rules, and must still share its capacity.
+        return self._queue.within(actions, limits.per_period) if limits.per_period else actions
 
     def row_costs(self, actions: Array | int, *, held_out: bool) -> Floats:
         """Each row's weighted cost. If `held_out`, only the tested rows' actions count."""

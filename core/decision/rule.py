@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 from propcache import cached_property
 
-from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.arrays import Bools, Floats, Ints, window_minima
 from cutline.core.decision.costs import CostMatrix, cost_matrix
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.settings import AnyCosts, Constraints
-from cutline.core.stats.curve import ConfusionCurve
+from cutline.core.stats.curve import EVERY_POINT, ConfusionCurve, Points
 
 RuleKind: TypeAlias = Literal["threshold", "expected_loss"]
 
@@ -25,10 +25,13 @@ class Rule:
 
     The priority is the score, or for `expected_loss` what acting on the case is expected to save.
     `thresholds` rise, one for each action after the first. `NEVER` leaves an action unused.
+    Under expected loss there is one, and a flagged case gets its own best action, of which those
+    that are scarce have `prices`.
     """
 
     thresholds: tuple[float, ...]
     kind: RuleKind = "threshold"
+    prices: tuple[float, ...] = ()
 
     def actions(self, priority: Floats) -> Ints:
         actions = np.zeros(len(priority), dtype=np.int8)
@@ -64,11 +67,13 @@ class CostCurve:
     confusion: ConfusionCurve
     start: float
     steps: tuple[Floats, ...]
+    is_monotone: bool = False
 
     @classmethod
     def of(cls, confusion: ConfusionCurve, costs: CostMatrix) -> "CostCurve":
         start = confusion.total(costs.if_event[0], costs.if_not[0])
-        return cls(confusion, start, tuple(confusion.flagged_sum(*step) for step in costs.steps))
+        steps = tuple(confusion.flagged_sum(*step) for step in costs.steps)
+        return cls(confusion, start, steps, costs.is_monotone)
 
     @cached_property
     def totals(self) -> Floats:
@@ -94,9 +99,12 @@ class CostCurve:
         )
 
 
-def candidates(curve: ConfusionCurve, costs: CostMatrix) -> ConfusionCurve:
-    """The points that can be best. Between corners, flagging more only adds false alarms."""
-    return curve.coarse if costs.is_monotone else curve
+def candidates(
+    curve: ConfusionCurve, costs: CostMatrix, limits: Limits | None = None
+) -> ConfusionCurve:
+    """The points that can be best. Between corners, flagging more only adds false alarms,
+    though a later action may take some of those to make room in an earlier one."""
+    return curve.coarse if costs.is_monotone and not (limits and limits.tier_shares) else curve
 
 
 def choose_rule(curve: CostCurve, limits: Limits) -> Rule:
@@ -112,18 +120,48 @@ def choose_rule(curve: CostCurve, limits: Limits) -> Rule:
     Returns:
         One threshold for each action after the first.
     """
-    *earlier, last = curve.steps
-    least = [last]
-    for step in reversed(earlier):
-        least.insert(0, step + np.minimum.accumulate(least[0]))
-    allowed = limits.allow(curve.confusion) if limits.binding else None
-    if allowed is None or allowed.any():
-        cuts = [_cheapest(least[0], allowed)]
+    confusion = curve.confusion
+    if len(curve.steps) == 1:
+        cuts = [_first_cut(confusion, EVERY_POINT, curve.steps[0], limits)]
     else:
-        cuts = [limits.nearest(curve.confusion)]
-    for costs in least[1:]:
-        cuts.append(_cheapest(costs[: cuts[-1] + 1], None))
-    return Rule(tuple(float(curve.confusion.thresholds[cut]) for cut in cuts))
+        cuts = _cuts(curve, limits)
+    return Rule(tuple(float(confusion.thresholds[cut]) for cut in cuts))
+
+
+def _first_cut(curve: ConfusionCurve, at: Points, costs: Floats, limits: Limits) -> int:
+    """Its place among the points `at`."""
+    allowed = limits.allow(curve, at) if limits.on_flags else None
+    return (
+        _cheapest(costs, allowed) if allowed is None or allowed.any() else limits.nearest(curve, at)
+    )
+
+
+def _cuts(curve: CostCurve, limits: Limits) -> list[int]:
+    """Each cut lies in a window of points above the one before, as wide as that one's capacity."""
+    confusion, flagged = curve.confusion, curve.confusion.flagged
+    rooms = np.multiply(limits.tier_shares or [1.0] * len(curve.steps), confusion.cases * (1 + TIE))
+    # Between corners costs only rise, so a window's least is at a corner or at its own start.
+    points = [confusion.corners if curve.is_monotone else np.arange(confusion.last + 1)]
+    starts = []
+    for room in rooms[:-1]:
+        starts.append(np.searchsorted(flagged, flagged[points[-1]] - room))
+        points.append(np.union1d(points[0], starts[-1]))
+    least = [np.where(flagged[points[-1]] <= rooms[-1], curve.steps[-1][points[-1]], np.inf)]
+    windows: list[tuple[Ints, Ints]] = []
+    for tier in reversed(range(len(starts))):
+        later = points[tier + 1]
+        windows.insert(
+            0, (later.searchsorted(starts[tier]), later.searchsorted(points[tier], "right"))
+        )
+        least.insert(0, curve.steps[tier][points[tier]] + window_minima(least[0], *windows[0]))
+    fits = np.isfinite(least[0])
+    places = [
+        int(np.flatnonzero(fits)[_first_cut(confusion, points[0][fits], least[0][fits], limits)])
+    ]
+    for costs, (first, end) in zip(least[1:], windows, strict=True):
+        window = costs[first[places[-1]] : end[places[-1]]]
+        places.append(int(first[places[-1]]) + _cheapest(window, np.isfinite(window)))
+    return [int(among[place]) for among, place in zip(points, places, strict=True)]
 
 
 def break_even(curve: ConfusionCurve, costs: CostMatrix, limits: Limits) -> Rule | None:
@@ -142,25 +180,26 @@ def break_even(curve: ConfusionCurve, costs: CostMatrix, limits: Limits) -> Rule
     return None if limits.broken(curve, index) else Rule((risk if index else NEVER,))
 
 
-def baseline_options(curve: ConfusionCurve, limits: Limits) -> Bools:
-    """Whether flagging nobody, and flagging everyone, may serve as the baseline.
+def baseline_options(curve: ConfusionCurve, limits: Limits, actions: int = 2) -> Bools:
+    """Whether giving everyone each action may serve as the baseline.
 
-    When the limits rule out both, those remain that there is the capacity for.
+    When the limits rule out all, those remain that there is the capacity for.
     """
-    allowed = limits.allow(curve, np.array([0, curve.last]))
-    return allowed if allowed.any() else np.array([True, limits.share >= 1])
+    has_room = np.array([True, *map(limits.has_room_for_all, range(1, actions))])
+    allowed = has_room & np.repeat(limits.allow(curve, np.array([0, curve.last])), [1, actions - 1])
+    return allowed if allowed.any() else has_room
 
 
 def choose_baseline(curve: CostCurve, limits: Limits) -> int:
     """The cheapest action to give to everyone alike, which needs no model."""
-    options = baseline_options(curve.confusion, limits)
-    return _cheapest(curve.blanket_costs, np.repeat(options, [1, len(curve.steps)]))
+    costs = curve.blanket_costs
+    return _cheapest(costs, baseline_options(curve.confusion, limits, len(costs)))
 
 
 def _cheapest(costs: Floats, allowed: Bools | None) -> int:
     """The first allowed place of least cost."""
     least = costs.min()
-    tie = TIE * (costs.max() - least)
+    tie = TIE * (costs.max(where=costs < np.inf, initial=least) - least)
     if allowed is not None:
         costs = np.where(allowed, costs, np.inf)
         least = costs.min()

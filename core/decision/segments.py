@@ -24,7 +24,7 @@ def by_segment(decision: Decision, column: Column) -> pd.DataFrame:
     """Counted on all rows at the decision's rule and base rate. Small segments are pooled."""
     predictions, flags = decision.predictions, decision.flags
     labels = predictions.labels
-    costs = decision.pricing.costs.price(labels, decision.rule.actions(predictions.scores))
+    costs = decision.pricing.costs.price(labels, decision.actions)
     codes, levels = pd.factorize(column, use_na_sentinel=False)
     largest = np.argsort(-np.bincount(codes, predictions.weights), kind="stable")[:MOST_SEGMENTS]
     name = key_of if kind_of(column) == "number" else str

@@ -11,6 +11,11 @@ from cutline.core.settings import Settings
 from cutline.core.words import number
 
 Amount: TypeAlias = float | str
+Period: TypeAlias = Literal["day", "week", "month"]
+# One for each action after the first, where None leaves it unused.
+Threshold: TypeAlias = float | Literal["nobody"] | tuple[float | None, ...]
+
+MOST_TIERS = 5
 
 
 class Costs(Settings, frozen=True, tag="cells"):
@@ -43,7 +48,72 @@ class ActionCosts(Settings, frozen=True, tag="action"):
     works: float = 1.0
 
 
-AnyCosts: TypeAlias = Costs | ActionCosts
+class Tier(Settings, frozen=True):
+    """One of several actions. A cost is a number or the name of a column.
+
+    Args:
+        name: What is done, such as "review".
+        if_event: What it costs on a real case.
+        if_not: What it costs on any other.
+        capacity: The most cases that can get it, counted as `max_flagged` is.
+        works: How often it prevents the loss. Otherwise a miss is paid for as well.
+    """
+
+    name: str
+    if_event: Amount
+    if_not: Amount
+    capacity: int | None = None
+    works: float = 1.0
+
+
+class TierCosts(Settings, frozen=True, tag="tiers"):
+    """Several actions.
+
+    Args:
+        fn: What a real case costs if nothing is done.
+        tiers: The actions, for ever riskier cases.
+        tn: What any other case costs if nothing is done.
+    """
+
+    fn: Amount
+    tiers: tuple[Tier, ...]
+    tn: Amount = 0.0
+
+    def __post_init__(self) -> None:
+        structs.force_setattr(self, "tiers", tuple(self.tiers))
+        names = [tier.name.strip().casefold() for tier in self.tiers]
+        if not 0 < len(names) <= MOST_TIERS:
+            raise InputError(f"Give from 1 to {MOST_TIERS} actions, not {len(names)}.")
+        if len({*names, "", "pass"}) < len(names) + 2:
+            raise InputError("Each action needs a name of its own, and 'pass' is doing nothing.")
+
+
+AnyCosts: TypeAlias = Costs | ActionCosts | TierCosts
+
+
+def tiers_of(costs: AnyCosts) -> tuple[Tier, ...]:
+    return costs.tiers if isinstance(costs, TierCosts) else ()
+
+
+def cells_of(costs: AnyCosts) -> dict[str, Amount]:
+    """Every amount by name. A tier's are such as "review.if_not"."""
+    cells = {name: x for name, x in structs.asdict(costs).items() if name != "tiers"}
+    for tier in tiers_of(costs):
+        parts = ("if_event", "if_not", *["works"] * (tier.works != 1))
+        cells |= {f"{tier.name}.{part}": getattr(tier, part) for part in parts}
+    return cells
+
+
+def with_cells(costs: AnyCosts, cells: Mapping[str, Amount]) -> AnyCosts:
+    """With these amounts changed, which are named as by `cells_of`."""
+    changes: dict[str, object] = {name: x for name, x in cells.items() if "." not in name}
+    if isinstance(costs, TierCosts):
+        parts = [(*name.rpartition(".")[::2], amount) for name, amount in cells.items()]
+        changes["tiers"] = tuple(
+            structs.replace(tier, **{part: x for name, part, x in parts if name == tier.name})
+            for tier in costs.tiers
+        )
+    return structs.replace(costs, **changes)
 
 
 class Constraints(Settings, frozen=True):
@@ -54,12 +124,17 @@ class Constraints(Settings, frozen=True):
         max_share: The capacity as a share of the cases.
         min_recall: The least share of the events to catch.
         min_precision: The least share of the flags that must be right.
+        each: "day", "week" or "month": `max_flagged` and the tiers' capacities hold in every such
+            period of the time column.
+        staff: How many people the capacity stands for, to tell what one more would be worth.
     """
 
     max_flagged: int | None = None
     max_share: float | None = None
     min_recall: float | None = None
     min_precision: float | None = None
+    each: Period | None = None
+    staff: int | None = None
 
 
 class Wording(Settings, frozen=True):
@@ -106,7 +181,7 @@ class DecisionSettings(Settings, frozen=True):
 
     costs: AnyCosts
     constraints: Constraints = Constraints()
-    threshold: float | Literal["nobody"] | None = None
+    threshold: Threshold | None = None
     base_rate: float | None = None
     wording: Wording = Wording()
     today_threshold: float | None = None
@@ -114,11 +189,11 @@ class DecisionSettings(Settings, frozen=True):
 
     def with_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> "DecisionSettings":
         """These costs are unsure, and figures are told at the middle of their ranges."""
-        if unknown := set(ranges) - set(self.costs.__struct_fields__):
+        if unknown := set(ranges) - set(cells_of(self.costs)):
             raise InputError(f"These costs have no '{min(unknown)}' to give a range for.")
         middles = {name: round((low + high) / 2, 12) for name, (low, high) in ranges.items()}
         spans = tuple((name, float(min(ends)), float(max(ends))) for name, ends in ranges.items())
-        return structs.replace(self, costs=structs.replace(self.costs, **middles), ranges=spans)
+        return structs.replace(self, costs=with_cells(self.costs, middles), ranges=spans)
 
     @property
     def open_ranges(self) -> dict[str, tuple[float, float]]:
@@ -126,7 +201,7 @@ class DecisionSettings(Settings, frozen=True):
         return {
             name: (low, high)
             for name, low, high in self.ranges
-            if low < high and getattr(self.costs, name, None) == round((low + high) / 2, 12)
+            if low < high and cells_of(self.costs).get(name) == round((low + high) / 2, 12)
         }
 
     @classmethod
@@ -134,7 +209,7 @@ class DecisionSettings(Settings, frozen=True):
         cls,
         costs: "AnyCosts | DecisionSettings",
         constraints: Constraints | None = None,
-        threshold: float | Literal["nobody"] | None = None,
+        threshold: Threshold | None = None,
         base_rate: float | None = None,
         wording: Wording | None = None,
     ) -> "DecisionSettings":

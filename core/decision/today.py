@@ -43,8 +43,9 @@ class Contrast:
 def contrast(decision: Decision) -> Contrast | None:
     """None if today's policy was not given."""
     pricing, predictions = decision.pricing, decision.predictions
-    if (today := pricing.today) is None:
+    if pricing.today is None:
         return None
+    today = pricing.today > 0
     labels, curve, flags = predictions.labels, predictions.curve, decision.judged_flags
 
     def count(rows: Bools) -> float:

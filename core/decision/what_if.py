@@ -10,6 +10,7 @@ from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.rule import CostCurve, candidates, choose_baseline, choose_rule
+from cutline.core.errors import InputError
 from cutline.core.stats.curve import ConfusionCurve, class_weights
 from cutline.core.stats.intervals import Estimate, Z, design_effect
 
@@ -40,6 +41,8 @@ def squared_weights(curve: ConfusionCurve) -> ConfusionCurve:
 
 def near_best(decision: Decision) -> tuple[int, int]:
     """The first and last points whose extra cost over the best is within its own noise."""
+    if not decision.is_one_cut:
+        return decision.index, decision.index
     curve, costs = decision.pricing.curve, decision.pricing.costs
     best = curve.confusion.index(choose_rule(curve, decision.limits).thresholds[0])
     squares = squared_weights(curve.confusion).flagged_sum(costs.miss**2, costs.alarm**2)
@@ -59,11 +62,39 @@ def price_of_limits(decision: Decision, relaxed: Limits | None = None) -> Estima
 def more_capacity(decision: Decision) -> pd.DataFrame:
     """The honest extra saving from room to flag more rows."""
     limits, rows = decision.limits, []
-    shares = {min(1.0, limits.share * factor) for factor in (1.1, 1.25, 1.5, 2)} - {limits.share}
-    for share in sorted(shares):
-        worth = price_of_limits(decision, replace(limits, share=share))
-        rows.append({"capacity": share * decision.rows, **asdict(worth)})
+    for wider in dict.fromkeys(map(limits.enlarged, (1.1, 1.25, 1.5, 2))):
+        if wider != limits:
+            worth = price_of_limits(decision, wider)
+            rows.append({"capacity": capacity_of(wider, decision.rows), **asdict(worth)})
     return pd.DataFrame(rows, columns=["capacity", "value", "low", "high"])
+
+
+def capacity_of(limits: Limits, cases: float) -> float:
+    """The tightest capacity: in a period if there are any, and otherwise over so many cases."""
+    counts = [count for count in limits.per_period if count is not None]
+    return min(counts or [share * cases for share in (limits.share, *limits.tier_shares)])
+
+
+def one_more_person(decision: Decision) -> Estimate | None:
+    staff, limits = decision.settings.constraints.staff, decision.limits
+    wider = limits.enlarged(1 + 1 / staff) if staff else limits
+    return None if wider == limits else price_of_limits(decision, wider)
+
+
+def load(decision: Decision) -> pd.DataFrame:
+    """In each period, how many cases the rule `wanted` to act on, and how many were `taken`."""
+    pricing = decision.pricing
+    wanted, weights = (
+        pricing.actions(decision.rule, Limits()),
+        decision.predictions.curve.weigh(1.0, 1.0),
+    )
+    counts = {
+        "wanted": wanted > 0,
+        "taken": decision.flags,
+        "turned_away": wanted > decision.actions,
+    }
+    frame = pd.DataFrame({name: rows * weights for name, rows in counts.items()})
+    return frame.assign(period=pricing.periods).groupby("period", as_index=False).sum()
 
 
 def _losses(curve: ConfusionCurve, decision: Decision) -> tuple[Floats, Floats]:
@@ -75,7 +106,7 @@ def _losses(curve: ConfusionCurve, decision: Decision) -> tuple[Floats, Floats]:
 
 def _cost_ratio(decision: Decision) -> float | None:
     miss, alarm = decision.pricing.mean_losses
-    return miss / alarm if min(miss, alarm) > 0 else None
+    return miss / alarm if min(miss, alarm) > 0 and decision.is_one_cut else None
 
 
 def steady_ratios(decision: Decision) -> RatioRange | None:
@@ -134,6 +165,8 @@ def net_benefit(predictions: Predictions, risk: Floats, levels: Floats) -> pd.Da
 
 def threshold_table(decision: Decision) -> pd.DataFrame:
     """Every threshold, counted on all rows. The first line flags nobody."""
+    if not decision.is_one_cut:
+        raise InputError("The table of thresholds is for one action, with no capacity by period.")
     curve, sign = decision.predictions.curve, decision.predictions.sign
     return pd.DataFrame(
         {

@@ -10,8 +10,9 @@ from typing import BinaryIO, Protocol, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from cutline.core.arrays import Floats
-from cutline.core.deployment.contract import Contract, Decided, kept_name
+from cutline.core.arrays import Array, Floats, Ints
+from cutline.core.decision.periods import Queue
+from cutline.core.deployment.contract import Contract, Decided
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.errors import InputError
 from cutline.core.files import open_bytes
@@ -43,6 +44,7 @@ class BatchSummary:
     unusual: int = 0
     listed: int | None = None
     capacity: int | None = None
+    each: str | None = None
     tied: int = 0
     misfits: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -65,10 +67,13 @@ class BatchSummary:
     def listing(self) -> str:
         if self.listed is None:
             return ""
-        if self.capacity is None or self.listed == self.flagged:
+        if self.listed == self.flagged:
             return f"The work list has {counted(self.listed, 'row')}, most urgent first."
+        if self.each or self.capacity is None:
+            when = f" of each {self.each}" if self.each else ""
+            return f"The work list has the {self.listed:,} that fit the capacity{when}."
         told = f"The work list has the top {self.listed:,}, for a capacity of {self.capacity:,}."
-        if self.listed == self.capacity:
+        if self.listed == self.capacity or not self.tied:
             return told
         room = self.listed + self.tied
         return (
@@ -114,10 +119,13 @@ def _scored_blocks(
             blocks = _long_enough(filter(len, case_blocks(cells)))
             for block, decided in _one_ahead(contract.decide(blocks, force=force)):
                 totals.rows += len(block)
-                totals.flagged += int(np.count_nonzero(decided.flagged))
+                totals.flagged += int(np.count_nonzero(decided.actions))
                 totals.unscored += int(np.isnan(decided.priority).sum())
-                added = {name: pa.array(x, from_pandas=True) for name, x in decided.added.items()}
-                names = unique_names(map(kept_name, block.column_names), [])
+                added = {
+                    name: pa.array(x, from_pandas=True)
+                    for name, x in decided.added(manifest).items()
+                }
+                names = unique_names(map(manifest.kept_name, block.column_names), [])
                 yield pa.table([*block.columns, *added.values()], [*names, *added]), decided
                 progress(min(stream.tell() / size, 1.0), f"Scored {totals.rows:,} rows")
     if not totals.rows:
@@ -128,10 +136,13 @@ def _scored_blocks(
 
 @dataclass(frozen=True, eq=False)
 class ScoredFile:
-    """A file's decided rows in memory. `totals` has the policy's own capacity for them."""
+    """A file's decided rows in memory, with what it takes to queue them."""
 
+    manifest: Manifest
     rows: pa.Table
     priority: Floats
+    actions: Ints
+    periods: Array
     totals: BatchSummary
 
     @classmethod
@@ -145,27 +156,37 @@ class ScoredFile:
         force: bool,
         only_flagged: bool = False,
     ) -> "ScoredFile":
-        manifest, totals, blocks, priorities = policy.manifest, BatchSummary(), [], []
+        manifest, totals, blocks, parts = policy.manifest, BatchSummary(), [], []
         for block, decided in _scored_blocks(
             manifest, source, reading, totals, progress, force=force
         ):
-            kept = (decided.flagged > 0) | (not only_flagged)
+            kept = decided.flags | (not only_flagged)
             blocks.append(block.filter(kept))
-            priorities.append(decided.priority[kept])
-        totals.capacity = manifest.capacity(totals.rows)
-        return cls(pa.concat_tables(blocks), np.concatenate(priorities), totals)
+            periods = manifest.periods(decided.columns, len(block))
+            parts.append((decided.priority[kept], decided.actions[kept], periods[kept]))
+        priority, actions, periods = map(np.concatenate, zip(*parts, strict=True))
+        totals.capacity, totals.each = manifest.capacities(totals.rows)[0], manifest.limits.each
+        return cls(manifest, pa.concat_tables(blocks), priority, actions, periods, totals)
 
     def work_list(self, capacity: int | None = None) -> tuple[pa.Table, BatchSummary]:
-        """The flagged rows, most urgent first, up to the capacity. A tie is never split."""
-        capacity = self.totals.capacity if capacity is None else capacity
-        order = np.flatnonzero(self.rows["flagged"].to_numpy())
-        order = order[np.argsort(-self.priority[order], kind="stable")]
-        tied = 0
-        if capacity is not None and len(order) > capacity:
-            priority, first_out = self.priority[order], self.priority[order[capacity]]
-            order, tied = order[priority > first_out], int(np.sum(priority == first_out))
-        totals = replace(self.totals, listed=len(order), capacity=capacity, tied=tied)
-        return self.rows.take(order), totals
+        """The flagged rows, most urgent first in each period, within the capacities.
+
+        What does not fit one action gets the one below, and a tie is never split.
+        """
+        own, *tiers = self.manifest.capacities(self.totals.rows)
+        capacity, flagged = own if capacity is None else capacity, np.flatnonzero(self.actions)
+        order, actions, tied = flagged, self.actions[flagged], 0
+        if len(flagged):
+            queue = Queue.of(self.periods[flagged], self.priority[flagged])
+            actions = queue.within(actions, (capacity, *tiers))[queue.order]
+            order, left_out = (flagged[queue.order][rows] for rows in (actions > 0, actions == 0))
+            if len(left_out) and not (self.totals.each or any(tiers)):
+                tied = int(np.sum(self.priority[left_out] == self.priority[left_out[0]]))
+        rows = self.rows.take(order)
+        if "action" in self.manifest.added:
+            names = pa.array(self.manifest.actions).take(actions[actions > 0])
+            rows = rows.set_column(rows.column_names.index("action"), "action", names)
+        return rows, replace(self.totals, listed=len(order), capacity=capacity, tied=tied)
 
 
 def apply_file(

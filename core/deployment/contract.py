@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from msgspec import structs
 
 from cutline.core.arrays import Array, Bools, Floats
 from cutline.core.dataset.exports import as_risk
 from cutline.core.decision.costs import CostMatrix
+from cutline.core.decision.settings import cells_of
 from cutline.core.deployment.breaches import Breach, breach_of
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.deployment.readers import (
@@ -30,7 +30,6 @@ from cutline.core.words import counted, quoted
 
 Columns: TypeAlias = dict[str, Floats]
 
-ADDED = ("score", "risk", "flagged", "unusual")
 # Rows are held back until a date shows whether the day or the month comes first, but no longer.
 MOST_HELD_CELLS = 30_000_000
 
@@ -45,18 +44,24 @@ class Decided:
     columns: Columns
     score: Floats
     risk: Floats
-    flagged: Array
+    actions: Array
     unusual: Array
     priority: Floats
 
     @property
-    def added(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in ADDED}
+    def flags(self) -> Bools:
+        return np.asarray(self.actions > 0)
+
+    def added(self, manifest: Manifest) -> dict[str, Array]:
+        answers = {"score": self.score, "risk": self.risk, "flagged": self.flags.view(np.int8)}
+        if "action" in manifest.added:
+            answers["action"] = np.array(manifest.actions, dtype=object)[self.actions]
+        return answers | {"unusual": self.unusual}
 
     def take(self, rows: Bools) -> "Decided":
         columns = {name: values[rows] for name, values in self.columns.items()}
-        answers = {name: values[rows] for name, values in self.added.items()}
-        return Decided(columns, **answers, priority=self.priority[rows])
+        answers = self.score, self.risk, self.actions, self.unusual, self.priority
+        return Decided(columns, *(values[rows] for values in answers))
 
 
 class Contract:
@@ -86,7 +91,7 @@ class Contract:
         audited = set(map(name_key, self.manifest.audited))
         for name in self._readers:
             # In Cutline's own output, a column called "score" has made way for the added one.
-            moved = [key] if (key := name_key(kept_name(name))) not in audited else []
+            moved = [key] if (key := name_key(self.manifest.kept_name(name))) not in audited else []
             spellings = [*moved, *map(name_key, (name, f"'{name}", *sorted(damaged(name))))]
             if found := [places[each] for each in spellings if each in places]:
                 self._places[name] = found[0]
@@ -131,9 +136,8 @@ class Contract:
                     np.where(earlier == "", earlier, earlier + "; ") + f"{name}: {mark}"
                 )
         self.unusual_rows += int(np.count_nonzero(unusual))
-        score, risk, priority = _assessed(self.manifest, columns)
-        flagged = self.manifest.decision_rule().actions(priority)
-        return Decided(columns, score, risk, flagged, unusual, priority)
+        score, risk, priority, actions = _assessed(self.manifest, columns)
+        return Decided(columns, score, risk, actions, unusual, priority)
 
     @property
     def breaches(self) -> list[Breach]:
@@ -161,8 +165,8 @@ def _stop(breaches: list[Breach], *, may_force: bool) -> InputError:
     return InputError(f"This batch does not fit the policy. {shown}{more}", *remedies)
 
 
-def _assessed(manifest: Manifest, columns: Columns) -> tuple[Floats, Floats, Floats]:
-    """The score, the risk, and the priority on which the rule acts."""
+def _assessed(manifest: Manifest, columns: Columns) -> tuple[Floats, Floats, Floats, Array]:
+    """The score, the risk, the priority on which the rule acts, and the action."""
     if manifest.scorer:
         score = manifest.scorer.scores(columns)
     else:
@@ -172,9 +176,10 @@ def _assessed(manifest: Manifest, columns: Columns) -> tuple[Floats, Floats, Flo
             score = as_risk(score, said == 1, ~np.isnan(said))
     priority = manifest.sign * score
     risk = shift_odds(manifest.risk_map(priority), manifest.class_weights)
-    if manifest.rule.kind == "expected_loss":
-        priority = costs_of(manifest, columns).expected_gain(risk)
-    return score, risk, priority
+    if (rule := manifest.decision_rule()).kind == "threshold":
+        return score, risk, priority, rule.actions(priority)
+    priority, offered = costs_of(manifest, columns).best_actions(risk, rule.prices)
+    return score, risk, priority, rule.actions(priority) * offered
 
 
 def costs_of(manifest: Manifest, columns: Columns) -> CostMatrix:
@@ -183,11 +188,6 @@ def costs_of(manifest: Manifest, columns: Columns) -> CostMatrix:
     return CostMatrix.of(
         {
             cell: by_key.get(name_key(amount), np.nan) if isinstance(amount, str) else amount
-            for cell, amount in structs.asdict(manifest.question.costs).items()
+            for cell, amount in cells_of(manifest.question.costs).items()
         }
     )
-
-
-def kept_name(name: str) -> str:
-    """The user's own column keeps its values when its name is one of those added."""
-    return f"{name} (input)" if name.casefold() in ADDED else name

@@ -11,6 +11,7 @@ from cutline.core.arrays import SEED, Floats
 from cutline.core.dataset.dataset import Dataset
 from cutline.core.dataset.folds import Folds
 from cutline.core.decision.decision import Decision, Performance
+from cutline.core.decision.rule import NEVER
 from cutline.core.deployment.inputs import Input, Labels
 from cutline.core.deployment.manifest import (
     PROFILED_ROWS,
@@ -59,7 +60,7 @@ def build_manifest(
     """
     predictions, curve = calibration.predictions, calibration.predictions.curve
     scorer = _scorer(model, progress) if model else None
-    at = curve.outline()
+    at, rule = curve.outline(), decision.rule
     if decision.rule.kind == "threshold":
         at = np.union1d(at, [decision.index])
     rows = np.sort(np.random.default_rng(SEED).permutation(data.rows)[:PROFILED_ROWS])
@@ -89,7 +90,12 @@ def build_manifest(
         scorer=scorer,
         risk_map=calibration.risk_map,
         class_weights=predictions.class_weights,
-        rule=StoredRule(decision.rule.kind, decision.threshold),
+        rule=StoredRule(
+            rule.kind,
+            decision.threshold,
+            tuple(None if cut == NEVER else predictions.sign * cut for cut in rule.thresholds[1:]),
+            rule.prices,
+        ),
         question=decision.settings,
         average_costs=decision.pricing.costs.averaged(predictions.labels, predictions.weights),
         limits=decision.limits,

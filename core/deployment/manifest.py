@@ -8,8 +8,9 @@ from msgspec import Struct, structs
 from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.decision.costs import cost_columns
 from cutline.core.decision.limits import Limits
+from cutline.core.decision.periods import period_starts
 from cutline.core.decision.rule import NEVER, Rule, RuleKind
-from cutline.core.decision.settings import Costs, DecisionSettings
+from cutline.core.decision.settings import Costs, DecisionSettings, tiers_of
 from cutline.core.deployment.inputs import Input, Labels
 from cutline.core.evaluation.risk_maps import Isotonic, RiskMap
 from cutline.core.models.encoding import Encoder
@@ -26,16 +27,21 @@ PROFILED_ROWS = 100_000
 
 
 class StoredRule(Struct, frozen=True):
-    """Flag from `cut` up: a score in the user's units, or an expected gain. None flags nobody."""
+    """Flag from `cut` up: a score in the user's units, or an expected gain. None flags nobody.
+
+    With several actions there are `later` cuts too, or under expected loss their `prices`.
+    """
 
     kind: RuleKind
     cut: float | None
+    later: tuple[float | None, ...] = ()
+    prices: tuple[float, ...] = ()
 
 
 class Expected(Struct, frozen=True):
     """What the study measured on `rows` rows. Money is per case.
 
-    The `saving` is over flagging nobody, or everyone if that is the `baseline`.
+    The `saving` is over the `baseline`, which gives everyone one action.
     """
 
     rows: int
@@ -174,13 +180,45 @@ class Manifest(Struct, frozen=True):
         """That of the study's rows, whatever the policy was told to assume."""
         return float(shift_odds(np.array(self.expected.base_rate.value), self.class_weights[::-1]))
 
-    def capacity(self, rows: int) -> int | None:
-        """The most flags for a batch. A count is a count, unless it was given per volume."""
-        count, share = self.question.constraints.max_flagged, self.question.constraints.max_share
-        if count is not None and (volume := self.question.wording.volume):
-            count = count * rows // volume
-        limits = [count, None if share is None else int(share * rows + 1e-6)]
-        return min((limit for limit in limits if limit is not None), default=None)
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return ("pass", *([tier.name for tier in tiers_of(self.question.costs)] or ["flag"]))
+
+    @property
+    def added(self) -> tuple[str, ...]:
+        """The columns that applying it adds."""
+        action = ["action"] if tiers_of(self.question.costs) else []
+        return ("score", "risk", "flagged", *action, "unusual")
+
+    def kept_name(self, name: str) -> str:
+        """The user's own column keeps its values when its name is one of those added."""
+        return f"{name} (input)" if name.casefold() in self.added else name
+
+    @property
+    def is_one_cut(self) -> bool:
+        return self.rule.kind == "threshold" and len(self.actions) == 2 and not self.limits.each
+
+    def capacities(self, rows: int) -> tuple[int | None, ...]:
+        """The most flags for a batch, or for each of its periods, and then the most of each tier.
+
+        A count is a count, unless it was given per volume.
+        """
+        asked, volume = self.question.constraints, self.question.wording.volume
+        counts = [asked.max_flagged, *(tier.capacity for tier in tiers_of(self.question.costs))]
+        if asked.each:
+            return tuple(counts)
+        counts = [count * rows // volume if count and volume else count for count in counts]
+        limits = [
+            counts[0],
+            None if asked.max_share is None else int(asked.max_share * rows + 1e-6),
+        ]
+        return (min((limit for limit in limits if limit is not None), default=None), *counts[1:])
+
+    def periods(self, columns: Mapping[str, Floats], rows: int) -> Array:
+        """In which of them capacities hold. Without any, the batch is one."""
+        if not self.limits.each:
+            return np.zeros(rows)
+        return period_starts(columns[str(self.roles.time)], self.limits.each)
 
     @property
     def sign(self) -> int:
@@ -188,8 +226,9 @@ class Manifest(Struct, frozen=True):
 
     def decision_rule(self) -> Rule:
         """The stored rule over priorities, where higher is always riskier."""
-        sign, cut = self.sign if self.rule.kind == "threshold" else 1, self.rule.cut
-        return Rule((NEVER if cut is None else sign * cut,), self.rule.kind)
+        rule, sign = self.rule, self.sign if self.rule.kind == "threshold" else 1
+        cuts = (NEVER if cut is None else sign * cut for cut in (rule.cut, *rule.later))
+        return Rule(tuple(cuts), rule.kind, rule.prices)
 
 
 def columns_used(manifest: Manifest, names: Iterable[str]) -> dict[str, tuple[Kind, bool]]:
@@ -203,6 +242,8 @@ def columns_used(manifest: Manifest, names: Iterable[str]) -> dict[str, tuple[Ki
         used[feature.column] = feature.kind, True
         if feature.until:
             used[feature.until] = "date", True
+    if manifest.limits.each:
+        used[str(manifest.roles.time)] = "date", True
     if manifest.predicted:
         used[manifest.predicted] = "category", True
     if manifest.roles.score:

@@ -1,7 +1,7 @@
 """Set a new batch against what the policy expected."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,12 @@ from msgspec import structs
 
 from cutline.core.arrays import Floats
 from cutline.core.audit.finding import Finding, worst_first
+from cutline.core.decision.limits import Limits
+from cutline.core.decision.periods import Queue
 from cutline.core.decision.settings import AnyCosts
 from cutline.core.deployment.batch import HasManifest
 from cutline.core.deployment.change import against, differs
-from cutline.core.deployment.contract import ADDED, Contract, Decided, kept_name
+from cutline.core.deployment.contract import Contract, Decided
 from cutline.core.deployment.drift import Drift
 from cutline.core.deployment.manifest import Manifest, StoredRule
 from cutline.core.deployment.outcomes import Outcomes, read_outcomes
@@ -33,6 +35,7 @@ from cutline.core.tables.columns import as_numbers, as_text, flat, match_column,
 from cutline.core.tables.inference import infer_schema
 from cutline.core.tables.parsing import parse
 from cutline.core.tables.table import TableLike, read_cells
+from cutline.core.text.decision import blanket
 from cutline.core.words import quoted
 
 
@@ -97,6 +100,9 @@ def monitor(
         if not scored.any():
             raise InputError(" ".join(["No row has a score.", *(b.message for b in breaches)]))
         cells, batch = cells.filter(scored), batch.take(scored)
+    if manifest.limits.each:  # The promise was for what fits each period.
+        queue = Queue.of(manifest.periods(batch.columns, len(cells)), batch.priority)
+        batch = replace(batch, actions=queue.within(batch.actions, manifest.capacities(len(cells))))
     outcomes = _outcomes(manifest, cells, batch)
     drift, is_judged = Drift(manifest, batch, outcomes.groups), outcomes.can_judge
     rate = outcomes.base_rate or (None if breaches else drift.implied_base_rate)
@@ -147,7 +153,7 @@ def _earnings(outcomes: Outcomes, saving: Estimate, promised: float, rows: int) 
     which = " with an outcome" if outcomes.weights is None else ", going by those with an outcome,"
     return (
         f"On {rows:,} {wording.cases}{which} it saved {wording.money(saving.value)} over "
-        f"{manifest.expected.baseline.replace('flag_', 'flagging ')}, and it promised "
+        f"{blanket(manifest.expected.baseline)}, and it promised "
         f"{wording.money(promised)}."
     )
 
@@ -159,14 +165,19 @@ def _inside(rate: Estimate) -> float:
 
 def _at_base_rate(manifest: Manifest, rate: float) -> tuple[Advice | None, Retuning | None]:
     try:
-        if manifest.rule.kind == "threshold":
+        if manifest.is_one_cut:
             return None, retune(manifest, base_rate=rate)
-        # Expected loss has no threshold to move, but one at average costs shows what is at stake.
-        plain = structs.replace(manifest, rule=StoredRule("threshold", None))
+        # There is no single threshold to move, but one at average costs shows what is at stake.
+        plain = structs.replace(
+            manifest,
+            rule=StoredRule("threshold", None),
+            question=structs.replace(manifest.question, costs=manifest.average_costs),
+            limits=Limits(manifest.limits.share),
+        )
         plain = structs.replace(plain, rule=StoredRule("threshold", retune(plain).threshold))
         if not retune(plain, base_rate=rate).is_worthwhile:
             return None, None
-        reason = "The base rate has moved, and with it every case's expected loss."
+        reason = "The base rate has moved, and with it where acting pays."
         return Advice(
             "move_threshold", reason, f"Export it again at a base rate of {rate:.2%}."
         ), None
@@ -202,9 +213,9 @@ def _base_rate(manifest: Manifest, rate: Estimate | None, *, is_counted: bool) -
 
 def _workload(manifest: Manifest, outcomes: Outcomes, *, may_alarm: bool) -> list[Finding]:
     rows, flagged, expected = len(outcomes.flags), outcomes.flags.sum(), manifest.expected.flag_rate
-    rate, room = share(outcomes.flags, None, outcomes.groups), manifest.capacity(rows)
+    rate, room = share(outcomes.flags, None, outcomes.groups), manifest.capacities(rows)[0]
     findings = against("flag_rate", rate, expected, may_alarm=may_alarm)
-    if rate is None or room is None:
+    if rate is None or room is None or manifest.limits.each:
         return findings
     message = f"{flagged:,} cases are flagged, and the capacity for this batch is {room:,}."
     if flagged <= room:
@@ -219,7 +230,11 @@ def _workload(manifest: Manifest, outcomes: Outcomes, *, may_alarm: bool) -> lis
 
 
 def _new_columns(manifest: Manifest, names: list[str]) -> Finding:
-    familiar = set(map(name_key, [*manifest.audited, *ADDED, *map(kept_name, ADDED)]))
+    familiar = set(
+        map(
+            name_key, [*manifest.audited, *manifest.added, *map(manifest.kept_name, manifest.added)]
+        )
+    )
     if new := tuple(name for name in names if name_key(name) not in familiar):
         message = f"Not in the study, and not used by the policy: {quoted(new)}."
         return Finding("new_columns", "clear", message, new)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from msgspec import structs
 from propcache import cached_property
 
-from cutline.core.arrays import Bools, Floats, Ints
+from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.audit.finding import Finding
 from cutline.core.decision.settings import ActionCosts
 from cutline.core.deployment.change import against, differs
@@ -68,7 +68,7 @@ class Outcomes:
 
     @property
     def flags(self) -> Bools:
-        return np.asarray(self.batch.flagged > 0)
+        return self.batch.flags
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -152,18 +152,19 @@ class Outcomes:
     @cached_property
     def charged(self) -> Floats:
         """What each row cost. NaN where its outcome, or an amount that it needs, is not known."""
-        return self._priced(self.flags)
+        return self._priced(self.batch.actions)
 
     @cached_property
     def saved(self) -> Floats:
-        everyone = self.manifest.expected.baseline == "flag_everyone"
-        return self._priced(np.full(len(self.labels), everyone)) - self.charged
+        name = self.manifest.expected.baseline.removesuffix("_everyone")
+        baseline = 0 if name == "flag_nobody" else self.manifest.actions.index(name)
+        return self._priced(baseline) - self.charged
 
-    def _priced(self, flags: Bools) -> Floats:
+    def _priced(self, actions: Array | int) -> Floats:
         costs = costs_of(self.manifest, self.batch.columns)
         # Leaving out only the rows whose own cell is blank would drop the misses and no others.
         is_priced = self.known & ~np.isnan(sum((*costs.if_event, *costs.if_not)))
-        return np.where(is_priced, costs.price(self.labels, flags), np.nan)
+        return np.where(is_priced, costs.price(self.labels, actions), np.nan)
 
     def _mean(self, values: Floats, unseen: float) -> Estimate | None:
         if not (rows := ~np.isnan(values)).any():

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from cutline.core.arrays import Array, Floats
-from cutline.core.decision.settings import AnyCosts
+from cutline.core.decision.settings import AnyCosts, tiers_of
 from cutline.core.deployment import storage
-from cutline.core.deployment.contract import Contract, Decided, kept_name
+from cutline.core.deployment.contract import Contract, Decided
 from cutline.core.deployment.manifest import Manifest
 from cutline.core.deployment.retune import retuned
 from cutline.core.errors import InputError
@@ -24,7 +24,7 @@ from cutline.core.tables.cells import frame_cells, record_cells, unique_names
 from cutline.core.tables.columns import Kind
 from cutline.core.tables.table import ArrowStream
 from cutline.core.text.decision import worthwhile
-from cutline.core.words import counted, quoted
+from cutline.core.words import counted, listed, quoted
 
 Cases: TypeAlias = pd.DataFrame | ArrowStream | Mapping[str, object] | ArrayLike
 
@@ -67,9 +67,24 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             which = worthwhile(manifest.question, rule.cut)
         else:
             which = f"that score about {rule.cut:.4g} or {'more' if manifest.sign > 0 else 'less'}"
+        what, tiers = f"{wording.action} {wording.cases} {which}", tiers_of(manifest.question.costs)
+        if tiers and rule.kind == "threshold":
+            cuts = zip(tiers, (rule.cut, *rule.later), (*rule.later, None), strict=True)
+            what = listed(
+                [
+                    f"{t.name} from a score of {cut:.4g}"
+                    for t, cut, end in cuts
+                    if cut not in (None, end)
+                ]
+            )
+        elif tiers:
+            names = " or ".join(tier.name for tier in tiers)
+            what = f"{names} {wording.cases} by their least expected loss"
+        if manifest.limits.each:
+            what += f", up to each {manifest.limits.each}'s capacity"
         rate, cost = self.expect(batch)["flag_rate"], self.expect(batch)["cost"]
         return (
-            f"This policy says to {wording.action} {wording.cases} {which}. In the next "
+            f"This policy says to {what}. In the next "
             f"{batch:,}, expect "
             f"{rate.low * batch:,.0f} to {rate.high * batch:,.0f} flags and a total cost of "
             f"{wording.money(cost.low)} to {wording.money(cost.high)}."
@@ -115,10 +130,10 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Returns:
             The same rows and columns, with score, risk, flagged and unusual added.
         """
-        added = self._decided(frame, reading, force=force).added
+        added = self._decided(frame, reading, force=force).added(self.manifest)
         if not isinstance(frame, pd.DataFrame):
             frame = self._cells(frame).to_pandas()
-        names = unique_names((kept_name(str(name)) for name in frame.columns), [])
+        names = unique_names((self.manifest.kept_name(str(name)) for name in frame.columns), [])
         moved = zip(frame.columns, names, strict=True)
         kept = frame.set_axis([new if " (input)" in new else old for old, new in moved], axis=1)
         return pd.concat([kept, pd.DataFrame(added, index=frame.index)], axis=1)
@@ -130,7 +145,7 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         decided = self._decided(record, reading, force=force)
         if len(decided.score) != 1:
             raise InputError("Give one record here, and a table to `apply`.")
-        return {name: values.item() for name, values in decided.added.items()}
+        return {name: values.item() for name, values in decided.added(self.manifest).items()}
 
     def retuned(self, costs: AnyCosts | None = None, base_rate: float | None = None) -> "Policy":
         """The same model with the threshold that is best at other costs or another base rate."""
@@ -175,7 +190,8 @@ class Policy(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Cases, *, force: bool = False) -> Array:
         """The event's label where a case is flagged, and otherwise the other."""
-        return np.array(self.manifest.labels.classes)[self._decided(X, None, force=force).flagged]
+        other, event = self.manifest.labels.classes
+        return np.where(self._decided(X, None, force=force).flags, event, other)
 
     def predict_proba(self, X: Cases, *, force: bool = False) -> Floats:
         """One column for each of `classes_`."""

@@ -45,10 +45,9 @@ def retune(
     Returns:
         The best threshold and the present one, each with its cost per case.
     """
-    if manifest.rule.kind != "threshold":
+    if not manifest.is_one_cut:
         raise InputError(
-            "This policy flags by expected loss and has no single threshold. Export it again with "
-            "the new figures."
+            "This policy is more than a single threshold. Export it again with the new figures."
         )
     if costs and cost_columns(costs):
         raise InputError(

@@ -7,7 +7,7 @@ import pandas as pd
 from propcache import cached_property
 from scipy.special import logit
 
-from cutline.core.arrays import Bools, Floats
+from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.dataset.predictions import Predictions
 from cutline.core.decision.pricing import Pricing
 from cutline.core.evaluation import risk_maps
@@ -120,8 +120,13 @@ class Calibration:
         """What Elkan's rule on the raw scores costs beyond the same rule on corrected ones."""
         if "raw" not in self.held_out:
             return None
+
+        def actions(risk: Floats) -> Ints:
+            gains, best = pricing.costs.best_actions(risk)
+            return (gains > 0) * best
+
         raw, corrected = (
-            pricing.row_costs(pricing.costs.expected_gain(self.held_out[name]) > 0, held_out=True)
+            pricing.row_costs(actions(self.held_out[name]), held_out=True)
             for name in ("raw", "sigmoid" if self.recommended == "raw" else self.recommended)
         )
         return pricing.total(raw - corrected)
@@ -210,7 +215,7 @@ def _around(value: float, half: float) -> Estimate:
 def textbook_threshold(pricing: Pricing) -> float | None:
     """The risk at which acting breaks even at the average costs (Elkan, 2001)."""
     miss, alarm = pricing.mean_losses
-    return alarm / (alarm + miss) if alarm + miss else None
+    return alarm / (alarm + miss) if alarm + miss and len(pricing.costs.actions) == 2 else None
 
 
 def reliability(

@@ -85,7 +85,7 @@ class Comparison:
         if (winner := self.winner) and winner.saving:
             wording = self.wording
             value, low, high = map(
-                wording.money, astuple(winner.saving * wording.scale(self.cases))
+                wording.money, astuple((winner.saving * wording.scale(self.cases)).rounded())
             )
             return (
                 f"{winner.title} beats {winner.against} beyond noise: it saves about {value} more "

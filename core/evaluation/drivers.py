@@ -76,7 +76,7 @@ def _saving(decision: Decision, rows: Ints) -> Callable[[ConfusionCurve], float]
     costs, limits = decision.pricing.costs.take(rows), decision.limits
 
     def saving(curve: ConfusionCurve) -> float:
-        priced = CostCurve.of(candidates(curve, costs), costs)
+        priced = CostCurve.of(candidates(curve, costs, limits), costs)
         baseline = priced.blanket_costs[choose_baseline(priced, limits)]
         return float(baseline - priced.point(choose_rule(priced, limits)).cost)
 

@@ -46,6 +46,7 @@ class ReadyScores:
             data.weights,
             frame=data.frame,
             today=data.today,
+            time=data.time,
         )
 
     def predictions(self, column: str) -> Predictions:
@@ -93,7 +94,14 @@ class ModelScores:
         labels, frame, folds = self.data.labels, self.data.frame, self.folds
         if not (tested := folds.tested).all():
             labels, frame, folds = labels[tested], frame[tested], folds.take(tested)
-        return Predictions(labels, np.empty(0), folds.stacked(), frame=frame, today=self.data.today)
+        return Predictions(
+            labels,
+            np.empty(0),
+            folds.stacked(),
+            frame=frame,
+            today=self.data.today,
+            time=self.data.time,
+        )
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:

@@ -23,6 +23,21 @@ class Estimate:
     def __mul__(self, factor: float) -> "Estimate":
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
+    def __add__(self, amount: float) -> "Estimate":
+        return Estimate(self.value + amount, self.low + amount, self.high + amount)
+
+    @property
+    def grain(self) -> float:
+        """The finest step that is worth telling: the second digit of the interval's reach."""
+        reach = (self.high - self.low) / 2
+        return float(10 ** (np.floor(np.log10(reach)) - 1)) if reach > 0 else 0.0
+
+    def rounded(self) -> "Estimate":
+        """A figure that is smaller than the grain keeps its digits, and so its sign."""
+        grain = self.grain
+        figures = self.value, self.low, self.high
+        return Estimate(*(round(x / grain) * grain if 0 < grain <= abs(x) else x for x in figures))
+
     def widened(self, factor: float) -> "Estimate":
         below, above = self.value - self.low, self.high - self.value
         return Estimate(self.value, self.value - factor * below, self.value + factor * above)

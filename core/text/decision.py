@@ -1,19 +1,35 @@
 """A decision in plain words."""
 
 from collections.abc import Container
+from dataclasses import astuple
 from functools import partial
 
-from cutline.core.decision.costs import TITLES, cost_columns
+from cutline.core.decision.costs import cost_columns, title_of
 from cutline.core.decision.decision import Decision
 from cutline.core.decision.expected_loss import ANY_GAIN
 from cutline.core.decision.limits import Limits
-from cutline.core.decision.settings import ActionCosts, Costs, DecisionSettings
+from cutline.core.decision.settings import (
+    ActionCosts,
+    Costs,
+    DecisionSettings,
+    TierCosts,
+    cells_of,
+    tiers_of,
+)
+from cutline.core.decision.what_if import load
 from cutline.core.stats.intervals import Estimate
-from cutline.core.words import percent, quoted
+from cutline.core.tables.columns import key_of
+from cutline.core.tables.vocabulary import YES
+from cutline.core.words import counted, listed, percent, quoted
 
 PLACEHOLDER_WARNING = "These costs are placeholders. Enter your own before you use any figure."
 BASELINES = {"flag_nobody": "doing nothing", "flag_everyone": "acting on everyone"}
 TODAY = "today's policy"
+
+
+def blanket(baseline: str) -> str:
+    """An option that needs no model."""
+    return BASELINES.get(baseline, f"'{baseline.removesuffix('_everyone')}' for everyone")
 
 
 def money(decision: Decision, amount: float) -> str:
@@ -22,8 +38,22 @@ def money(decision: Decision, amount: float) -> str:
     return wording.money(amount * wording.scale(decision.rows))
 
 
+def told(decision: Decision, estimate: Estimate) -> tuple[str, str]:
+    """An estimate and its range in the same terms, rounded to what that range supports."""
+    wording = decision.settings.wording
+    value, low, high = map(
+        wording.money, astuple((estimate * wording.scale(decision.rows)).rounded())
+    )
+    return value, f"{low} to {high}"
+
+
+def about(decision: Decision, estimate: Estimate) -> str:
+    """Its size, without the sign."""
+    return told(decision, estimate)[0].removeprefix("-")
+
+
 def money_range(decision: Decision, estimate: Estimate) -> str:
-    return f"{money(decision, estimate.low)} to {money(decision, estimate.high)}"
+    return told(decision, estimate)[1]
 
 
 def share_range(estimate: Estimate) -> str:
@@ -36,23 +66,54 @@ def figure(threshold: float) -> str:
 
 def worthwhile(settings: DecisionSettings, least_gain: float) -> str:
     """The expected-loss rule, as a sum that someone could do where the costs allow it."""
-    costs, told = settings.costs, partial(settings.wording.money, exact=True)
+    costs, exactly = settings.costs, partial(settings.wording.money, exact=True)
     if least_gain <= ANY_GAIN:
         match costs:
             case ActionCosts(str(miss), int(act) | float(act), works) if works > 0:
-                return f"where the risk times '{miss}' is over {told(round(act / works, 2))}"
+                return f"where the risk times '{miss}' is over {exactly(round(act / works, 2))}"
             case Costs(str(miss), int(alarm) | float(alarm), 0, 0):
-                return f"where the odds times '{miss}' are over {told(alarm)}"
+                return f"where the odds times '{miss}' are over {exactly(alarm)}"
     gain = "anything" if least_gain <= ANY_GAIN else f"{settings.wording.money(least_gain)} or more"
     return f"where acting is expected to save {gain}, by the risk and {quoted(cost_columns(costs))}"
 
 
 def rule(decision: Decision) -> str:
     """Such as "call the 120 customers who score 0.31 or more"."""
+    if tiers_of(decision.settings.costs):
+        return _tiered(decision)
+    if decision.limits.per_period and decision.flags.any():
+        return f"{_one_action(decision)}, riskiest first {_in_turn(decision)}"
+    return _one_action(decision)
+
+
+def _in_turn(decision: Decision) -> str:
+    limits = decision.limits
+    named = limits.per_period[0] if len(limits.per_period) == 1 else None
+    return (
+        f"up to {named:,.0f} a {limits.each}" if named else f"up to each {limits.each}'s capacity"
+    )
+
+
+def _tiered(decision: Decision) -> str:
+    wording, parts = decision.settings.wording, list[str]()
+    for band in (band for band in decision.tiers if band.rows):
+        count = (
+            f"{band.rows * wording.scale(decision.rows):,.0f}{'' if parts else f' {wording.cases}'}"
+        )
+        start = "" if band.threshold is None else f" from a score of {figure(band.threshold)}"
+        parts.append(f"{band.name} {count} ({percent(band.rows / decision.rows)}){start}")
+    if not parts:
+        return "act on nobody"
+    how = ", each by its least expected loss" * (decision.rule.kind == "expected_loss")
+    turn = f", riskiest first {_in_turn(decision)}" if decision.limits.per_period else ""
+    return f"{listed(parts)}{how}{turn}"
+
+
+def _one_action(decision: Decision) -> str:
     wording, point = decision.settings.wording, decision.at_threshold
     if decision.shown_threshold is None:
         return f"{wording.action} nobody"
-    if decision.index == decision.predictions.curve.last:
+    if decision.flags.all():
         return f"{wording.action} all {wording.cases}"
     side = "more" if decision.predictions.sign > 0 else "less"
     count = point.flagged * wording.scale(decision.rows)
@@ -74,9 +135,9 @@ def rule(decision: Decision) -> str:
 def headline(decision: Decision) -> str:
     action, saving = rule(decision), decision.gain
     span = decision.settings.wording.span(decision.rows)
-    baseline = TODAY if decision.versus_today else BASELINES[decision.baseline]
+    baseline = TODAY if decision.versus_today else blanket(decision.baseline)
     change = "saves" if saving.value >= 0 else "loses"
-    amount = f"{change} about {money(decision, abs(saving.value))} {span}"
+    amount = f"{change} about {about(decision, saving)} {span}"
     effect = f"{amount} compared with {baseline}"
     likely = money_range(decision, saving)
     if decision.pays:
@@ -88,7 +149,7 @@ def headline(decision: Decision) -> str:
     if decision.versus_today and saving.low > 0:
         return (
             f"If you {action}, that {effect} (likely {likely}). But {opening.lower()} has not been "
-            f"shown to pay: {BASELINES[decision.baseline]} or picking at random could do as well."
+            f"shown to pay: {blanket(decision.baseline)} or picking at random could do as well."
         )
     if decision.versus_today:
         found = "does worse than" if saving.high < 0 else "has not been shown to beat"
@@ -115,24 +176,35 @@ def headline(decision: Decision) -> str:
 def assumptions(settings: DecisionSettings, rows: float) -> str:
     costs, wording = settings.costs, settings.wording
 
-    def told(name: str) -> str:
-        amount, shown = getattr(costs, name), partial(wording.money, exact=True)
+    def cell(name: str) -> str:
+        amount, shown = cells_of(costs)[name], partial(wording.money, exact=True)
         if isinstance(amount, str):
             return f"its '{amount}'"
         ends = settings.open_ranges.get(name, (amount,))
-        return " to ".join(f"{100 * end:.4g}%" if name == "works" else shown(end) for end in ends)
+        return " to ".join(
+            f"{100 * end:.4g}%" if name.endswith("works") else shown(end) for end in ends
+        )
 
-    if isinstance(costs, ActionCosts):
-        works = "always works" if costs.works == 1 else f"works {told('works')} of the time"
-        sentence = f"A missed case costs {told('miss')}; acting costs {told('act')} and {works}."
+    if isinstance(costs, TierCosts):
+        passed = f" and a correct pass {cell('tn')}" * (costs.tn != 0)
+        sentence = f"With no action, a real case costs {cell('fn')}{passed}."
+        for name, share in ((tier.name, tier.works) for tier in costs.tiers):
+            event, other = cell(f"{name}.if_event"), cell(f"{name}.if_not")
+            both = event if event == other else f"{event} on a real case and {other} on any other"
+            rate = "" if share == 1 else f", and works {cell(f'{name}.works')} of the time"
+            sentence += f" To {name} costs {both}{rate}."
+    elif isinstance(costs, ActionCosts):
+        works = "always works" if costs.works == 1 else f"works {cell('works')} of the time"
+        sentence = f"A missed case costs {cell('miss')}; acting costs {cell('act')} and {works}."
     else:
         sentence = (
-            f"A missed case costs {told('fn')}, a false alarm {told('fp')}, "
-            f"a caught case {told('tp')} and a correct pass {told('tn')}."
+            f"A missed case costs {cell('fn')}, a false alarm {cell('fp')}, "
+            f"a caught case {cell('tp')} and a correct pass {cell('tn')}."
         )
     cases = wording.volume or rows
-    limits = Limits.of(settings.constraints, cases)
-    return f"{sentence} The limits are {limits.described(cases)}." if limits.binding else sentence
+    limits = Limits.of(settings.constraints, cases, tiers_of(costs))
+    asked = limits.described(cases, tiers_of(costs))
+    return f"{sentence} The limits are {asked}." if limits.binding else sentence
 
 
 def base_rate_note(base_rate: float) -> str:
@@ -149,6 +221,7 @@ def caveats(decision: Decision) -> list[str]:
             "would cost cannot be estimated. The figures are for the others: use this rule on top "
             "of today's, not in its place."
         )
+    notes += _about_actions(decision)
     if decision.pricing.corners:
         notes.append(unsure_costs(decision))
     if decision.fixed:
@@ -165,17 +238,34 @@ def caveats(decision: Decision) -> list[str]:
         notes.append(f"This threshold {breach(broken)}.")
     if not decision.baseline_meets_limits:
         notes.append(
-            f"No option without a model meets the limits; {BASELINES[decision.baseline]} is shown "
+            f"No option without a model meets the limits; {blanket(decision.baseline)} is shown "
             "for comparison."
         )
     chance = decision.saving_over_chance
     if decision.pays and not decision.versus_today and chance.value < 0.95 * decision.saving.value:
         notes.append(
             "Part of that saving needs no model. Against picking as many at random, the model "
-            f"saves {money(decision, chance.value)} (likely {money_range(decision, chance)})."
+            f"saves {about(decision, chance)} (likely {money_range(decision, chance)})."
         )
     if (base_rate := decision.settings.base_rate) is not None:
         notes.append(base_rate_note(base_rate))
+    return notes
+
+
+def _about_actions(decision: Decision) -> list[str]:
+    notes, tiers, today = [], tiers_of(decision.settings.costs), decision.predictions.today
+    if len(tiers) > 1 and not decision.fixed:
+        unused = (band.name for band in decision.tiers if not band.rows)
+        notes += [f"At these costs and limits it is never worth it to {name}." for name in unused]
+    is_flag = today and any(key_of(flag) in YES for flag in today.flags)
+    if len(tiers) > 1 and (is_flag or decision.settings.today_threshold is not None):
+        notes.append(f"Today's flags are priced as '{tiers[-1].name}'.")
+    if each := decision.limits.each:
+        periods = load(decision)
+        notes.append(
+            f"The capacity turns cases away in {(periods['turned_away'] > 0).sum():,} of "
+            f"{counted(len(periods), each)}. The figures allow for that."
+        )
     return notes
 
 
@@ -183,18 +273,18 @@ def unsure_costs(decision: Decision) -> str:
     corners, curve, limits = decision.pricing.corners, decision.predictions.curve, decision.limits
     assert corners
     worst = float(corners.regrets(curve, limits)[:, decision.index].max())
-    told = (
+    opening = (
         "Figures are for the middle of each cost's range. Wherever in them the costs lie, this "
         f"threshold costs at most {money(decision, max(worst, 0))} more than the best one for "
         "those costs, on these rows."
     )
     if len(corners.unsure) < 2 or worst <= 0:
-        return told
-    left = corners.if_known(decision.pricing.candidates, limits)
+        return opening
+    left = corners.if_known(decision.pricing.candidates(limits), limits)
     name = min(left, key=left.__getitem__)
-    which = TITLES[name] if name == "works" else f"the cost of {TITLES[name]}"
+    which = title_of(name) if name.endswith("works") else f"the cost of {title_of(name)}"
     least = money(decision, left[name])
-    return f"{told} Pin down {which} first: knowing it would cut that to about {least}."
+    return f"{opening} Pin down {which} first: knowing it would cut that to about {least}."
 
 
 def evidence(decision: Decision) -> list[tuple[str, str, str]]:
@@ -206,8 +296,8 @@ def evidence(decision: Decision) -> list[tuple[str, str, str]]:
         "Flags that are right": performance.precision,
     }
     return [
-        (title, money(decision, saving.value), money_range(decision, saving)),
-        ("Total cost", money(decision, cost.value), money_range(decision, cost)),
+        (title, *told(decision, saving)),
+        ("Total cost", *told(decision, cost)),
         *(
             (title, percent(found.value), share_range(found)) if found else (title, "no flags", "")
             for title, found in shares.items()
@@ -217,13 +307,20 @@ def evidence(decision: Decision) -> list[tuple[str, str, str]]:
 
 def one_threshold(decision: Decision) -> str:
     """Beside a recommendation to flag by expected loss."""
-    return (
-        f"With one threshold for all, the best is to {rule(decision)}, for a saving of "
-        f"{money(decision, decision.gain.value)}."
+    how = (
+        "By the score alone" if tiers_of(decision.settings.costs) else "With one threshold for all"
     )
+    saving = told(decision, decision.gain)[0]
+    return f"{how}, the best is to {rule(decision)}, for a saving of {saving}."
 
 
 def basis(decision: Decision) -> str:
+    if decision.luck:
+        return (
+            f"Counted on these rows it would save {money(decision, decision.luck)} more, but that "
+            "is hindsight: no threshold can be expected to beat the recommended one. Ranges are "
+            "95% intervals."
+        )
     if decision.fixed:
         return "Counted on all rows at your threshold. Ranges are 95% intervals."
     return (
@@ -241,27 +338,33 @@ def alternatives(decision: Decision, points: Container[int] | None = None) -> li
 
     If only some `points` of the curve may be shown, options at others are left out.
     """
-    curve, here = decision.predictions.curve, decision.index
-    options = [
-        ("Doing nothing", decision.baselines["flag_nobody"], 0),
-        ("Acting on everyone", decision.baselines["flag_everyone"], curve.last),
-    ]
-    if (half := decision.at_half) and (points is None or curve.index(0.5) in points):
-        options.append(("The usual threshold of 0.5", half.cost, curve.index(0.5)))
-    if decision.fixed:
-        options.append(("Your threshold", decision.honest_cost.value, here))
-    elif decision.breaks_even:
-        options.append(("This threshold", decision.honest_cost.value, here))
-    else:
-        hindsight = "This threshold, on the rows that chose it (optimistic)"
-        options.append((hindsight, decision.at_threshold.cost, here))
-        options.append(("This threshold, honest estimate", decision.honest_cost.value, here))
-    rows = []
+    curve, limits = decision.predictions.curve, decision.limits
+    options: list[tuple[str, float, list[str]]] = []
     if decision.versus_today:
-        rows.append(
-            (TODAY.capitalize(), money(decision, decision.honest_cost.value + decision.gain.value))
+        options.append((TODAY, decision.honest_cost.value + decision.gain.value, []))
+    for action, (name, cost) in enumerate(decision.baselines.items()):
+        broken = limits.broken(curve, curve.last if action else 0)
+        is_full = action and not limits.has_room_for_all(action)
+        options.append((blanket(name), cost, broken or ["capacity"] * is_full))
+    if (half := decision.at_half) and (points is None or curve.index(0.5) in points):
+        options.append(
+            ("The usual threshold of 0.5", half.cost, limits.broken(curve, curve.index(0.5)))
         )
-    for title, cost, index in options:
-        broken = decision.limits.broken(curve, index)
-        rows.append((f"{title}: {breach(broken)}" if broken else title, money(decision, cost)))
-    return rows
+    title = "Your threshold" if decision.fixed else "This threshold, honest estimate"
+    if not (decision.fixed or decision.breaks_even):
+        hindsight = "This threshold, on the rows that chose it (optimistic)"
+        options.append((hindsight, decision.at_threshold.cost, decision.broken_limits))
+    options.append(
+        (
+            "This threshold" if decision.breaks_even else title,
+            decision.honest_cost.value,
+            decision.broken_limits,
+        )
+    )
+    return [
+        (
+            f"{title[:1].upper()}{title[1:]}{f': {breach(broken)}' if broken else ''}",
+            money(decision, cost),
+        )
+        for title, cost, broken in options
+    ]

@@ -31,10 +31,7 @@ def side_by_side(
         if each.decision and not is_hidden(each.decision):
             row = _figures(each.decision, present)
             if (gap := each.difference) and not is_hidden(outcomes[0].decision):
-                told = (
-                    sentences.money(each.decision, gap.value),
-                    sentences.money_range(each.decision, gap),
-                )
+                told = sentences.told(each.decision, gap)
                 row[f"Gain over '{outcomes[0].name}'"] = "{} ({})".format(*told)
         rows.append({"Scenario": each.name, **row})
     return pd.DataFrame(rows).fillna("")

@@ -28,7 +28,11 @@ def against_today(decision: Decision) -> list[str]:
         f"{told(changes.false_alarms_added)}."
     ]
     # Along one ranking, the same workload is the same catch.
-    if not found.caught or decision.settings.today_threshold is not None:
+    if (
+        not found.caught
+        or decision.limits.per_period
+        or decision.settings.today_threshold is not None
+    ):
         return lines
     extra, saved = workload.extra_caught, found.flagged - catch.flagged
     return [

@@ -6,14 +6,15 @@ from cutline.core.decision.what_if import (
     NEAR,
     RatioRange,
     near_best,
+    one_more_person,
     price_of_limits,
     steady_ratios,
 )
-from cutline.core.text.decision import money, money_range
+from cutline.core.text.decision import about, money_range, told
 
 
 def remarks(decision: Decision, by_loss: ExpectedLoss | None) -> list[str]:
-    lines = [as_good(decision)]
+    lines = [as_good(decision)] if decision.is_one_cut else []
     if decision.breaks_even:
         lines.insert(
             0,
@@ -22,6 +23,7 @@ def remarks(decision: Decision, by_loss: ExpectedLoss | None) -> list[str]:
         )
     if decision.limits.binding:
         lines.append(price(decision))
+    lines += filter(None, [one_more(decision)])
     if steady := steady_ratios(decision):
         lines.append(ratio_range(steady))
     if by_loss:
@@ -51,9 +53,15 @@ def price(decision: Decision) -> str:
     if extra.value <= 0:
         return "The limits cost nothing that can be measured."
     return (
-        f"The limits cost about {money(decision, extra.value)} (likely "
-        f"{money_range(decision, extra)})."
+        f"The limits cost about {about(decision, extra)} (likely {money_range(decision, extra)})."
     )
+
+
+def one_more(decision: Decision) -> str:
+    if (worth := one_more_person(decision)) is None:
+        return ""
+    span, (more, likely) = decision.settings.wording.span(decision.rows), told(decision, worth)
+    return f"One more person would save about {more} more {span} (likely {likely})."
 
 
 def ratio_range(steady: RatioRange) -> str:
@@ -71,7 +79,7 @@ def expected_loss(by_loss: ExpectedLoss) -> str:
     proven = "That is a real gain" if gain.low > 0 else "That difference could be luck"
     return (
         "Weighing each case's risk by its own costs honestly costs "
-        f"{money(decision, decision.honest_cost.value)}, which is "
-        f"{money(decision, abs(gain.value))} {'less' if gain.value >= 0 else 'more'} than one "
+        f"{told(decision, decision.honest_cost)[0]}, which is "
+        f"{about(decision, gain)} {'less' if gain.value >= 0 else 'more'} than one "
         f"threshold for all (the gain is likely {money_range(decision, gain)}). {proven}."
     )

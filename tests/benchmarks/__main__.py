@@ -10,6 +10,7 @@ BENCHMARKS = {
         "money",
         "deciding",
         "optimum",
+        "tiers",
         "compare",
         "compare_shapes",
         "apply",
@@ -17,7 +18,15 @@ BENCHMARKS = {
         "dragging",
     ],
     "everywhere": ["commands", "python", "pages", "lessons", "setting_up", "growth", "visitors"],
-    "simulations": ["honest_cost", "honest_pipeline", "verdicts", "audit", "policies", "unchanged"],
+    "simulations": [
+        "honest_cost",
+        "versus_today",
+        "honest_pipeline",
+        "verdicts",
+        "audit",
+        "policies",
+        "unchanged",
+    ],
 }
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from functools import partial
 from timeit import timeit
 
 import joblib
+import msgspec
 import numpy as np
 import pandas as pd
 from benchmarks.timing import COSTS, FOLDER, fresh_home, numeric, seconds, timed, written
@@ -14,7 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cutline.core import Costs, Curve, Policy, Study
+from cutline.core import ActionCosts, Constraints, Costs, Curve, Policy, Study, Tier, TierCosts
+from cutline.core.decision.settings import DecisionSettings
 from cutline.core.models.catalogue import MODELS
 from support import CUTLINE, SHARED, chromium, free_port, running, scored, serving, settle
 
@@ -78,6 +80,28 @@ def optimum():
         f"empulse {1e3 * theirs:.0f} ms; Curve.best {1e3 * bare:.0f} ms ({theirs / bare:.1f}x); "
         f"Study.decide, with intervals, {1e3 * first:.0f} ms and then {1e3 * later:.0f} ms"
     )
+
+
+def tiers():
+    """From ready scores to a decision, and then with other costs."""
+    y, scores = scored(rows=10**6, rate=0.03)
+    days = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(10**6) // 10_000, "D")
+    frame = pd.DataFrame({"y": y, "s": scores, "day": days})
+    for title, room, each in (("a capacity", 20_000, None), ("a capacity by the day", 200, "day")):
+        study = Study(
+            frame,
+            target="y",
+            score="s",
+            time=each and "day",
+            split="auto" if each else "stratified",
+        )
+        assert study.predictions
+        actions = Tier("review", 1.0, 1.0, room, 0.8), Tier("decline", 0.0, 8.0)
+        first, later = (
+            seconds(partial(study.decide, TierCosts(miss, actions), Constraints(each=each)))
+            for miss in (30.0, 47.0)
+        )
+        print(f"Three actions and {title}, 1M rows: {first:.2f} s, and then {later:.2f} s")
 
 
 def money():
@@ -246,12 +270,20 @@ def dragging():
                 ]
             )
         with serving(path) as server:
-            page.goto(f'{server.url}/?roles={{"target":"y","score":"score"}}')
-            page.locator(".chart .cost").wait_for(timeout=60_000)
-            settle(page, 1500)
-            for title, selector in (("threshold", ".position"), ("cost", "[data-knob=miss]")):
-                ours = page.locator(selector).evaluate(MOVE_TO_FRAME)
-                print(
-                    f"Moving a {title} at 1M rows: {ours:.1f} ms; a plain page at 100k rows: "
-                    f"{theirs:.0f} ms ({theirs / ours:.0f}x)"
+            actions = Tier("review", 1.0, 1.0, 20_000), Tier("decline", 0.0, 8.0)
+            for kind, costs in (
+                ("one action", ActionCosts(100.0, 10.0)),
+                ("three", TierCosts(30.0, actions)),
+            ):
+                question = msgspec.json.encode(DecisionSettings(costs)).decode()
+                page.goto(
+                    f'{server.url}/?roles={{"target":"y","score":"score"}}&question={question}'
                 )
+                page.locator(".chart .cost").wait_for(timeout=60_000)
+                settle(page, 1500)
+                for title, selector in (("threshold", ".position"), ("cost", "[data-knob]")):
+                    ours = page.locator(selector).first.evaluate(MOVE_TO_FRAME)
+                    print(
+                        f"Moving a {title} at 1M rows, {kind}: {ours:.1f} ms; a plain page at 100k "
+                        f"rows: {theirs:.0f} ms ({theirs / ours:.0f}x)"
+                    )

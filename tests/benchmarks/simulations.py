@@ -69,6 +69,45 @@ def _against_the_truth(study, rate, gap, miss):
     )
 
 
+def today_run(seed, positives, rate=0.03, gap=1.5, miss=20.0):
+    """Today's rule and an equal challenger are other noisy views of the same truth."""
+    random, rows = np.random.default_rng([seed, positives]), round(positives / rate)
+    labels, shared = random.random(rows) < rate, random.normal(size=rows)
+    own, rival, old = (0.7 * shared + 0.51**0.5 * random.normal(size=rows) for _ in range(3))
+    frame = pd.DataFrame(
+        {
+            "y": labels,
+            "s": own + gap * labels,
+            "rival": rival + gap * labels,
+            "now": old + labels > 1.5,
+        }
+    )
+    study, costs = (
+        Study(frame, target="y", score="s", today="now", split="stratified"),
+        Costs(miss, 1.0),
+    )
+    decision = study.decide(costs)
+
+    def true_cost(cut, gap):
+        return rows * (rate * miss * norm.cdf(cut - gap) + (1 - rate) * norm.sf(cut))
+
+    true, gain = (
+        true_cost(1.5, 1) - true_cost(decision.rule.thresholds[0], gap),
+        decision.versus_today,
+    )
+    verdict = study.compare(scores=["rival"], costs=costs).results[1].verdict
+    return true, gain.value, gain.low <= true <= gain.high, verdict == "better"
+
+
+def versus_today(count=1000):
+    for positives in (45, 120, 600):
+        true, quoted, covered, better = np.mean(runs(today_run, count, positives), axis=0)
+        print(
+            f"{positives} positives: gain {quoted:.1f} against a true {true:.1f}, coverage "
+            f"{covered:.1%}; an equal challenger is called better in {better:.1%}"
+        )
+
+
 def honest_cost(count=1000):
     for positives in (45, 120, 200):
         true, honest, naive, covered, _ = np.mean(runs(honest_run, count, positives), axis=0)

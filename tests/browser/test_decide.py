@@ -1,14 +1,14 @@
 """The live panel, in the app and in the report."""
 
 import json
-import re
 
 import numpy as np
 import pytest
 from msgspec import structs
 
 from cutline.app import panel
-from cutline.core import ActionCosts, Constraints, Costs, Study
+from cutline.core import ActionCosts, Constraints, Costs, Study, Tier, TierCosts
+from cutline.core.decision.settings import DecisionSettings
 from cutline.core.decision.thinned import thinned_curve
 from cutline.core.text.decision import BASELINES
 from cutline.data import SAMPLES
@@ -18,27 +18,31 @@ from support import (
     download,
     enter,
     headline,
+    opened,
     scored,
     section,
     settle,
+    table,
     text_of,
+    uploaded,
     visit,
 )
 
-CHURN = SAMPLES["churn"]
+CHURN, FRAUD = SAMPLES["churn"], SAMPLES["fraud"]
 
 
 def shown(page):
-    names = ("caught", "alarms", "missed", "passed", "cost")
-    return [
-        float(re.sub(r"[^\d.-]", "", page.locator(f"[data-show={name}]").inner_text()))
-        for name in names
-    ]
+    names = ("caught", "alarms", "missed", "passed")
+    counts = (page.locator(f"[data-show={name}]").inner_text().replace(",", "") for name in names)
+    return [*map(float, counts), float(page.locator(".money").get_attribute("data-cost"))]
 
 
-def figures(decision):
+def figures(decision, study=None):
+    """With the `study`, the cost is as on the cards, and otherwise as while a cost is dragged."""
     point = decision.at_threshold
-    return pytest.approx([point.tp, point.fp, point.fn, point.tn, point.cost], abs=0.5)
+    told = study.recommended(decision) if study and decision.fixed else decision
+    cost = told.honest_cost.value if study else point.cost
+    return pytest.approx([point.tp, point.fp, point.fn, point.tn, cost], abs=0.5)
 
 
 def drag(page, selector, stops):
@@ -58,7 +62,9 @@ def follows_the_hand(page, study, *, in_steps=False):
         for _ in drag(page, selector, (0.25, 0.4, 0.8)):
             seen.append(shown(page))
             threshold = float(page.locator(".threshold").input_value())
-            assert seen[-1] == figures(study.decide(CHURN.settings.costs, threshold=threshold))
+            assert seen[-1] == figures(
+                study.decide(CHURN.settings.costs, threshold=threshold), study
+            )
         page.wait_for_timeout(600)
     page.get_by_role("button", name="Recommended").click()
     page.wait_for_timeout(600)
@@ -99,7 +105,8 @@ def test_the_panel_chooses_as_python_does_even_among_ties(costs, options, open_p
     labels, scores = scored(rows=400)
     study, random = Study.from_scores(labels, scores.round(2)), np.random.default_rng(0)
     first = study.decide(costs, **options)
-    data = json.dumps(panel.panel_data(first, thinned_curve(first), study.calibration_for(first)))
+    calibration = study.calibration_for(first)
+    data = json.dumps(panel.panel_data(first, thinned_curve(first), calibration, None, first))
     script = f"{panel.JS} mount({{ parentElement: document, data: {data} }});"
     (path := tmp_path / "panel.html").write_text(
         f'<style>{panel.CSS}</style>{panel.HTML}<script type="module">{script}</script>'
@@ -149,7 +156,10 @@ def test_the_keyboard_a_reload_and_a_page_switch(server, open_page):
     visit(page, "Metrics")
     visit(page, "Decide")
     for each in (page, open_page(page.url)):
-        assert (headline(each), shown(each)) == (decision.summary, figures(decision))
+        assert (headline(each), shown(each)) == (
+            study.recommended(decision).summary,
+            figures(decision, study),
+        )
         assert each.get_by_label("Most cases we can act on").input_value() == "200"
 
 
@@ -162,14 +172,17 @@ def test_refused_costs_can_be_put_right_in_the_panel(server, open_page):
 
 
 def test_per_row_costs_and_every_section(server, open_page):
-    page, fraud = open_page(f"{server.url}/?data=fraud"), SAMPLES["fraud"]
-    assert shown(page) == figures(Study(fraud.path).decide(fraud.settings))
+    question = DecisionSettings(ActionCosts("amount", 4.0))
+    page = opened(server, open_page, data="fraud", question=question)
+    study = Study.of(FRAUD.path, FRAUD.roles)
+    expected = figures(study.decide(question), study)
+    assert shown(page) == expected
     section(page, "Scenarios")
     click(page, "Pin it")
     section(page, "Costs and limits")
     page.get_by_text("Four cells", exact=True).click()
     settle(page)
-    assert shown(page) == figures(Study(fraud.path).decide(fraud.settings))
+    assert shown(page) == expected
     enter(page, "Or the largest share (%)", 1)
     for title, words in {
         "Why this threshold": "its own costs",
@@ -180,7 +193,59 @@ def test_per_row_costs_and_every_section(server, open_page):
         section(page, title)
         assert words in text_of(page)
     click(page, "Go back to it")
-    assert shown(page) == figures(Study(fraud.path).decide(fraud.settings))
+    assert shown(page) == expected
     section(page, "Segments")
     choose(page, "Split by", "channel")
     assert "In person" in text_of(page)
+
+
+def test_each_action_has_a_handle_and_the_panel_equals_the_core(server, open_page):
+    page, study = open_page(f"{server.url}/?data=fraud"), Study.of(FRAUD.path, FRAUD.roles)
+    first = study.decide(FRAUD.settings)
+    assert headline(page) == study.recommended(first).summary
+    assert shown(page) == figures(first, study)
+    cuts = [band.threshold for band in first.tiers]
+    for step, (name, stop) in enumerate((("review", 0.25), ("decline", 0.2))):
+        page.get_by_role("button", name=f"Move “{name}”").click()
+        for _ in drag(page, ".position", (stop + 0.05, stop)):
+            live, cuts[step] = shown(page), float(page.locator(".threshold").input_value())
+        settle(page, 900)
+        decision = study.decide(FRAUD.settings, threshold=tuple(cuts))
+        assert live == shown(page) == figures(decision, study)
+        assert headline(page) == study.recommended(decision).summary
+        gain = page.locator("[data-show=gain]").inner_text().split()[-1]
+        assert f"about {gain} " in headline(page)
+
+
+def test_a_capacity_by_the_day_in_the_panel_and_over_time(server, open_page):
+    question = DecisionSettings(Costs(300.0, 2.0), Constraints(5, each="day", staff=2))
+    roles = structs.replace(FRAUD.roles, time="time")
+    page = opened(server, open_page, data="fraud", question=question, roles=roles)
+    study = Study.of(FRAUD.path, roles)
+    assert shown(page) == figures(study.decide(question), study)
+    for _ in drag(page, ".chart", (0.4, 0.7)):
+        threshold = float(page.locator(".threshold").input_value())
+        assert shown(page) == figures(study.decide(question, threshold=threshold), study)
+    settle(page, 900)
+    assert "One more person would save" in text_of(page)
+    section(page, "What if")
+    assert "The load over time" in text_of(page)
+
+
+def test_an_upload_asks_for_its_costs_and_takes_a_second_action(server, open_page, tmp_path):
+    frame = table(rows=2000).assign(now=lambda f: np.where(f.x0 > 1, "decline", "approve"))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    page = uploaded(server, open_page, tmp_path / "t.csv")
+    visit(page, "Decide")
+    for label, value in (("one real case cost", 100), ("one action cost", 4), ("it prevent", 70)):
+        page.get_by_label(label).fill(str(value))
+    click(page, "Use these costs")
+    assert "placeholders" not in text_of(page)
+    page.get_by_text("More than one action?").click()
+    click(page, "Add an action for riskier cases")
+    enter(page, "Decline: on any other", 30)
+    page.get_by_text("What do you do today?").click()
+    settle(page, 900)
+    choose(page, "Today's decisions", "now")
+    costs = TierCosts(100.0, (Tier("review", 4.0, 4.0, works=0.7), Tier("decline", 0.0, 30.0)))
+    assert headline(page) == Study(frame, today="now").decide(costs).summary

@@ -123,11 +123,11 @@ def test_a_policy_does_not_decay_with_the_calendar(model):
 
 
 def test_expected_loss_is_recommended_where_it_saves_more():
-    study = Study(SAMPLES["fraud"].path, target="fraud")
-    decision = study.decide(SAMPLES["fraud"].settings)
+    study = Study(SAMPLES["fraud"].path, target="fraud", drop="decision_today")
+    decision = study.decide(ActionCosts("amount", 4.0), wording=SAMPLES["fraud"].settings.wording)
     best = study.recommended(decision)
     assert (best.rule.kind, best.saving.value > decision.saving.value) == ("expected_loss", True)
-    assert f"${best.saving.value:,.0f}" in best.summary
+    assert f"${round(best.saving.value, -2):,.0f}" in best.summary
     assert "where the risk times 'amount' is over $4" in best.summary
     rows = study.table.frame
     scored = study.policy(best).apply(rows.assign(amount=rows.amount.mask(rows.index < 10)))

@@ -94,7 +94,7 @@ def test_a_volume_scales_the_money_and_the_capacity(study):
     )
     plain = study.decide(Costs(20, 1), Constraints(max_flagged=100))
     assert monthly.threshold == plain.threshold
-    assert f"€{10 * plain.saving.value:,.0f} per 20,000 cases a month" in monthly.summary
+    assert f"€{round(10 * plain.saving.value, -2):,.0f} per 20,000 cases a month" in monthly.summary
 
 
 def test_a_fixed_threshold_is_counted_and_says_so(study):
