@@ -19,8 +19,9 @@ from cutline.core.dataset.dataset import Dataset, assign_roles
 from cutline.core.dataset.predictions import Predictions
 from cutline.core.dataset.weights import with_weights_settled
 from cutline.core.decision.costs import cost_columns
-from cutline.core.decision.decision import Decision, decide, priced, without_luck
+from cutline.core.decision.decision import Decision, decide, without_luck
 from cutline.core.decision.expected_loss import ExpectedLoss, expected_loss
+from cutline.core.decision.question import priced
 from cutline.core.decision.rule import RuleKind
 from cutline.core.decision.segments import by_segment
 from cutline.core.decision.settings import (
@@ -272,7 +273,7 @@ class Study:
         threshold: Threshold | None = None,
         base_rate: float | None = None,
         wording: Wording | None = None,
-        today_threshold: float | None = None,
+        today_threshold: float | tuple[float | None, ...] | None = None,
         ranges: Mapping[str, tuple[float, float]] | None = None,
     ) -> Decision:
         """Find the threshold, and what it saves on rows that had no say in it.

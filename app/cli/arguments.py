@@ -150,7 +150,9 @@ def scenarios_of(given: Namespace) -> tuple[Scenario, ...]:
             raise InputError(f"The scenario '{name}' has a quote that is never closed.") from error
         base = Namespace(**vars(given) | {"tier": []})
         changed = question_parser().parse_args(words, base)
-        changed.tier = changed.tier or given.tier
+        if changed.tier and not given.tier:  # The tiers take the place of the one action.
+            vars(changed).update(dict.fromkeys(("cost_fp", "cost_tp", "cost_act", "works")))
+        changed.tier = list({fields[0]: fields for fields in (*given.tier, *changed.tier)}.values())
         scenarios = pinned(scenarios, name, settings_of(changed))
     return scenarios if given.scenario else ()
 

@@ -85,6 +85,7 @@ def decision_document(study: Study, decision: Decision) -> dict[str, Any]:
             "honest_cost": rule.decision.honest_cost,
             "saving": rule.decision.saving,
             "versus_today": rule.decision.versus_today,
+            "today": contrast(rule.decision),
             "gain": rule.gain,
             "tiers": rule.decision.tiers if tiers_of(decision.settings.costs) else [],
         },

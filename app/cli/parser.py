@@ -31,10 +31,14 @@ def share(text: str) -> float:
     return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
-def threshold(text: str) -> float | str | tuple[float | None, ...]:
+def thresholds(text: str) -> float | tuple[float | None, ...]:
     if "," in text:
         return tuple(None if each == "nobody" else float(each) for each in text.split(","))
-    return text if text == "nobody" else float(text)
+    return float(text)
+
+
+def threshold(text: str) -> float | str | tuple[float | None, ...]:
+    return text if text == "nobody" else thresholds(text)
 
 
 def tier(text: str) -> tuple[str, float | str, float | str, int | None, float]:
@@ -172,7 +176,12 @@ def _question(parser: Parser) -> None:
         help="use this threshold, or 'nobody'; for tiers, T1,T2",
     )
     add = parser.add_argument_group("today's policy, to measure the gain against").add_argument
-    add("--today-threshold", type=float, metavar="T", help="where the score is cut now")
+    add(
+        "--today-threshold",
+        type=thresholds,
+        metavar="T",
+        help="where the score is cut now; for tiers, T1,T2",
+    )
     add = parser.add_argument_group("wording").add_argument
     add("--currency", default="", help="such as $ or EUR")
     add("--cases", default="cases", help="such as customers")

@@ -132,6 +132,7 @@ def panel_data(
         "marks": drawn.marks,
         "near": drawn.near,
         "bestTitle": "Recommended" if best.rule.kind == "threshold" else "Best threshold",
+        "byExpectedLoss": None if best.rule.kind == "threshold" else best.gain.value * scale,
         "fixed": decision.fixed,
         "breaksEven": decision.pricing.are_risks
         and not decision.pricing.corners

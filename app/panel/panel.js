@@ -74,20 +74,21 @@ const bands = (data, cuts) => cuts.map((cut, at) => flaggedAt(data, cut) - flagg
 const fits = (data, cuts) => data.allowed[cuts[0]] && bands(data, cuts).every((rows, at) => !(rows > data.rooms[at] + 1e-6));
 
 // The scale stretches only when the cursor would leave it.
-function scales(data, { gains, row, asDrawn }, width) {
-  const most = Math.max(...gains, 0), least = Math.min(...gains, 0);
+function scales(data, { gains, row, asDrawn, level }, width) {
+  const most = Math.max(...gains, 0, level), least = Math.min(...gains, 0);
   const peak = asDrawn ? data.noise[gains.indexOf(Math.max(...gains))] : 0;
-  const reach = Math.max(most + peak, -0.05 * least, 1e-9), high = most + peak + 0.15 * reach;
+  const reach = Math.max(most + peak, -2 * Math.max(...gains), -0.05 * least, 1e-9), high = most + peak + 0.15 * reach;
   const usual = Math.max(least, -0.6 * reach);
   const low = (gains[row] < usual ? Math.max(least, -reach * 3 ** Math.ceil(Math.log(-gains[row] / reach) / Math.log(3))) : usual) - 0.15 * reach;
   const x = (place) => (LEFT + place * (width - LEFT - RIGHT)).toFixed(1);
-  const y = (gain) => (TOP + Math.min(1, Math.max(0, (high - gain) / (high - low))) * (HEIGHT - TOP - BOTTOM)).toFixed(1);
+  const y = (gain, reach = 1) => (TOP + Math.min(reach, Math.max(0, (high - gain) / (high - low))) * (HEIGHT - TOP - BOTTOM)).toFixed(1);
   return { low, high, x, y };
 }
 
 function chartMarkup(data, view, { low, high, x, y }) {
-  const { gains, allowed, asDrawn } = view;
-  const points = (gain) => data.place.map((place, at) => `${x(place)},${y(gain(at))}`);
+  const { gains, allowed, asDrawn, level } = view;
+  const clipped = (shape) => `<svg height="${HEIGHT - BOTTOM}">${shape}</svg>`;
+  const points = (gain) => data.place.map((place, at) => `${x(place)},${y(gain(at), 9)}`);
   const strip = (kind, from, to) =>
     `<rect class="${kind}" x="${x(from)}" y="${TOP}" width="${Math.max(2, x(to) - x(from))}" height="${HEIGHT - TOP - BOTTOM}"/>`;
   const dot = (kind, at, radius) =>
@@ -114,11 +115,12 @@ function chartMarkup(data, view, { low, high, x, y }) {
   if (asDrawn && data.isOneCut) {
     const above = points((at) => gains[at] + data.noise[at]), below = points((at) => gains[at] - data.noise[at]);
     parts.push(strip("near", data.place[data.near[0]], data.place[data.near[1]]));
-    parts.push(`<polygon class="band" points="${above.join(" ")} ${below.reverse().join(" ")}"/>`);
+    parts.push(clipped(`<polygon class="band" points="${above.join(" ")} ${below.reverse().join(" ")}"/>`));
   }
   parts.push(
     `<line class="baseline" x1="${LEFT}" x2="${x(1)}" y1="${y(0)}" y2="${y(0)}"/>`,
-    `<polyline class="cost" points="${points((at) => gains[at]).join(" ")}"/>`,
+    clipped(`<polyline class="cost" points="${points((at) => gains[at]).join(" ")}"/>`),
+    level === null ? "" : `<line class="level" x1="${LEFT}" x2="${x(1)}" y1="${y(level)}" y2="${y(level)}"/><text x="${x(1) - 4}" y="${y(level) - 6}" text-anchor="end">by expected loss, as recommended</text>`,
     `<text class="against" x="${view.end ? LEFT + 6 : x(1) - 4}" y="${y(0) - 6}" text-anchor="${view.end ? "start" : "end"}"></text>`,
     data.today ? `<circle class="today" cx="${x(data.today.place)}" cy="${y(0)}" r="5.5"/>` : "",
     dot("half", data.marks.half, 4), dot("f1", data.marks.f1, 5), dot("best", view.mark, 5.5),
@@ -341,7 +343,7 @@ class Panel {
     const { allowed, costs, gains } = this.sliced, honest = asDrawn && !this.chosen && data.honest;
     const cost = honest ? honest.cost : costs[row], saving = honest ? honest.gain : gains[row];
     const mark = best.every((cut, at) => at === step || cut === cuts[at]) ? best[step] : undefined;
-    this.view = { gains, allowed, cuts, row, best, mark, end, asDrawn };
+    this.view = { gains, allowed, cuts, row, best, mark, end, asDrawn, level: asDrawn ? data.byExpectedLoss : null };
     // Moving the threshold only shifts the cursor, which the browser does without repainting.
     const scale = scales(data, this.view, this.width), picture = [slice, this.width, scale.low].join();
     if (picture !== this.picture) {
@@ -366,9 +368,9 @@ class Panel {
       flaggedNote: `flagged (${percent((caught + alarms) / data.rows)})${first ? `, from a risk of ${percent(data.risk[first])} up` : ""}`,
       tiers: cuts.length > 1 ? bands(data, cuts).map((rows, at) => `${data.actions[at]} ${whole(rows)}`).join(" · ") : "",
       cost: this.money(cost, data.costGrain),
-      gain: `${saving < 0 ? "Loses" : "Saves"} ${this.money(Math.abs(saving), data.grain)}`,
+      gain: `${this.view.level === null ? (saving < 0 ? "Loses" : "Saves") : `The score alone ${saving < 0 ? "loses" : "saves"}`} ${this.money(Math.abs(saving), data.grain)}`,
       saving: `against ${against}`,
-      basis: asDrawn ? `All ${data.span}.` : `Counted ${data.span}, with hindsight: near the top this is optimistic.`,
+      basis: asDrawn ? `Figures are ${data.span}.` : `Counted ${data.span}, with hindsight: near the top this is optimistic.`,
     };
     this.find(".money").dataset.cost = cost;
     write(this.find(".warning"), allowed[row] ? "" : "This is outside your limits.");

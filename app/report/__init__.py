@@ -49,7 +49,7 @@ def render_report(
         checks=CHECKS,
         verdict=study.verdict(decision),
         rests_on=rests_on(study.rests_on(decision), decision, study.data.roles.keep),
-        against_today=against_today(best),
+        against_today=against_today(best, for_others=True),
         notes=list(map(without_cells, study.notes)),
         calibration=calibration,
         disclosure=disclosure,

@@ -14,6 +14,7 @@ from cutline.core.evaluation.risk_maps import METHODS
 from cutline.core.stats.intervals import Estimate
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
+from cutline.core.text.rule import figure
 from cutline.core.words import percent
 
 
@@ -100,7 +101,7 @@ def _in_money(study: Study) -> list[str]:
     if decision.shown_threshold is not None:
         risk = calibration.risk_of(decision.predictions.curve.thresholds[[decision.index]])[0]
         lines.append(
-            f"The threshold on Decide, {sentences.figure(decision.shown_threshold)}, is a risk of "
+            f"The threshold on Decide, {figure(decision.shown_threshold)}, is a risk of "
             f"{percent(risk)}."
         )
     if price := calibration.price_of_trusting_scores(decision.pricing):

@@ -39,9 +39,9 @@ def show(study: Study) -> None:
     with words:
         _words()
     left, middle, right = st.columns(3)
-    with left.expander("What do you do today?"):
+    with left.expander("What do you do today?", bool(study.data.today)):
         _today(study)
-    with middle.expander("More than one action?"):
+    with middle.expander("More than one action?", bool(tiers_of(current().settings.costs))):
         tiers.show()
     with right.expander("Not sure of a cost?"):
         _ranges()
@@ -79,6 +79,7 @@ def _today(study: Study) -> None:
             st.number_input,
             "Or the threshold in use",
             "question.today_threshold",
+            shown=lambda given: given[0] if isinstance(given, tuple) else given,
             value=None,
             format="%g",
             placeholder="Not set",
@@ -87,6 +88,10 @@ def _today(study: Study) -> None:
 
 def _ranges() -> None:
     session = current()
+    if tiers_of(session.settings.costs)[1:] or session.settings.constraints.each:
+        st.caption("With several actions or a capacity by period, pin each guess under Scenarios.")
+        if not session.settings.open_ranges:
+            return
     st.caption(
         "Give its least and its most. The threshold is then the one that can go least wrong "
         "anywhere in between."

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from cutline.app import escape
 from cutline.app.charts import decision as charts
 from cutline.app.state.session import current
 from cutline.app.views import widgets
@@ -12,8 +13,9 @@ from cutline.core.decision.segments import segment_columns
 from cutline.core.stats.intervals import Estimate
 from cutline.core.study import Study
 from cutline.core.text import decision as sentences
-from cutline.core.text.what_if import ratio_range
+from cutline.core.text.what_if import for_what, ratio_range
 
+NOTHING = "Nothing that can be measured", ""
 MEASURES = {
     "recall": "Real cases caught",
     "flag_rate": "Share flagged",
@@ -33,11 +35,13 @@ def show(study: Study, decision: Decision) -> None:
         )
         widgets.chart(drawn, "Cases acted on, and those with no room, in each period")
     if len(ladder := what_if.more_capacity(decision)):
-        st.markdown("**What more capacity would be worth**")
+        st.markdown(
+            f"**{escape.markdown(f'What more capacity{for_what(decision)} would be worth')}**"
+        )
         rows = [
             (
                 f"{capacity:,.0f} a {each}" if each else f"{capacity * scale:,.0f}",
-                *sentences.told(decision, Estimate(*worth)),
+                *(sentences.told(decision, Estimate(*worth)) if worth[0] > 0 else NOTHING),
             )
             for capacity, *worth in ladder.itertuples(index=False)
         ]

@@ -77,6 +77,11 @@ class Folds:
             return self
         return replace(self, train=self.train[usable], test=self.test[usable])
 
+    def completed(self) -> "Folds":
+        """With one more pair, in which the rows that are in no test set are judged by the rest."""
+        train, test = np.vstack([self.train, self.tested]), np.vstack([self.test, ~self.tested])
+        return replace(self, train=train, test=test)
+
     def inner(self, labels: Bools) -> "Folds":
         """Fresh folds of these rows that obey the same groups and order."""
         if self.times is not None:

@@ -51,6 +51,7 @@ CONFIDENCE = re.compile(r"\b(score|confidence|conf|prob|proba|probability)\b")
 TRAIT = re.compile(
     r"\b(sex|gender|male|female|m f|age|married|marital|race|smok\w*|trt|arm|site)\b"
 )
+LETS_THROUGH = re.compile(r"(?<!not )\b(approv|accept|allow|pass(ed)?\b|granted|cleared)")
 
 
 def words(name: str) -> str:

@@ -47,6 +47,11 @@ class Predictions:
         part = Predictions(self.labels[rows], self.scores[rows], self.folds.take(rows), weights)
         return part.at_base_rate(None if self.class_weights == UNWEIGHTED else self.base_rate)
 
+    @cached_property
+    def wholly_tested(self) -> "Predictions":
+        """For figures in which no row can stand in for another: a queue's, or today's own."""
+        return self if self.folds.tested.all() else replace(self, folds=self.folds.completed())
+
     @property
     def groups(self) -> Ints | None:
         return self.folds.groups

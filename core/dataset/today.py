@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import pdtr
 
 from cutline.core.arrays import Bools, Ints
+from cutline.core.dataset import names
 from cutline.core.errors import InputError, Remedy
 from cutline.core.tables.columns import Column, key_of
 from cutline.core.tables.values import has_value, value_counts
@@ -17,7 +19,7 @@ LET_THROUGH = {
     *("approve", "approved", "accept", "accepted", "allow", "allowed", "pass", "passed"),
     *("none", "no action", "nothing", "ok", "clear", "cleared", "ignore", "not flagged"),
 }
-LEAST_EXPECTED_EVENTS = 5
+CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def flag_values(column: Column, named: tuple[str, ...]) -> tuple[str, ...]:
         )
     acting = tuple(value for value in values if key_of(value) not in LET_THROUGH)
     keys = set(map(key_of, values))
+    if keys <= {*YES, *NO} and names.says(names.LETS_THROUGH, column.name):  # Such as "approved"
+        acting = tuple(value for value in values if key_of(value) in NO)
     is_graded = len(keys) > 2 and all(key.isdigit() for key in keys)
     is_clear = keys & LET_THROUGH or keys <= set(YES) or (len(values) == 1 and column.hasnans)
     if not named and (is_graded or not is_clear):
@@ -58,14 +62,15 @@ def flag_values(column: Column, named: tuple[str, ...]) -> tuple[str, ...]:
 def hidden_outcomes(column: Column, flags: tuple[str, ...], labels: Bools, known: Bools) -> Bools:
     """The rows whose outcome today's action has kept from being seen, as a declined loan's is.
 
-    That shows as an action after which most outcomes are blank, or the event never happens.
+    That shows as an action after which most outcomes are blank, or the event hardly happens.
     """
     hidden, passed = np.zeros(len(labels), dtype=bool), ~has_value(column, flags)
     if not (passed & known).any():
         return hidden
     rate, usually_known = labels[passed & known].mean(), known[passed].mean()
     for rows in (has_value(column, [flag]) for flag in flags):
-        if not labels[rows].any() and rate * np.sum(rows & known) >= LEAST_EXPECTED_EVENTS:
+        events, expected = labels[rows].sum(), rate * np.sum(rows & known)
+        if events <= expected / 4 and pdtr(events, expected) < CHANCE:
             hidden |= rows
         elif rows.any() and known[rows].mean() < usually_known / 2:
             hidden |= rows & ~known

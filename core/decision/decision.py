@@ -1,31 +1,24 @@
 """The answer: a rule, what it honestly costs and saves, and how sure that is."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 from propcache import cached_property
 
-from cutline.core.arrays import Array, Bools, Floats, Ints
+from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.dataset.predictions import Predictions
-from cutline.core.dataset.today import todays_actions
-from cutline.core.decision.costs import cost_matrix
 from cutline.core.decision.limits import Limits
-from cutline.core.decision.periods import period_starts
 from cutline.core.decision.pricing import Pricing
-from cutline.core.decision.regret import Corners
+from cutline.core.decision.question import by_hand, priced
 from cutline.core.decision.rule import (
     NEVER,
     Point,
     Rule,
     choose_baseline,
 )
-from cutline.core.decision.settings import DecisionSettings, Threshold, tiers_of, with_cells
-from cutline.core.decision.sweep import offered_curve
-from cutline.core.errors import InputError, Remedy
+from cutline.core.decision.settings import DecisionSettings
+from cutline.core.errors import InputError
 from cutline.core.stats.intervals import Estimate
-from cutline.core.tables.columns import as_numbers, kind_of
-from cutline.core.words import counted
 
 
 @dataclass(frozen=True)
@@ -189,81 +182,21 @@ class Decision:
             and not self.needs_no_model
         )
 
-    @property
+    @cached_property
     def broken_limits(self) -> list[str]:
-        curve, limits = self.predictions.curve, self.limits
-        if limits.per_period and limits.on_flags:
-            curve = offered_curve(curve, self.actions)
-        shares = zip(self.tiers, limits.tier_shares, strict=False) if limits.tier_shares else ()
-        overfull = (band.name for band, share in shares if band.rows > share * self.rows + 1e-6)
-        return [*limits.broken(curve, self.index), *(f"capacity to {name}" for name in overfull)]
+        return self.pricing.broken(self.actions, self.limits)
 
     def __repr__(self) -> str:
         return self.summary or f"Decision({self.rule}, saving={self.saving})"
 
 
-def priced(predictions: Predictions, settings: DecisionSettings) -> tuple[Pricing, Limits]:
-    """The settings as numbers over these rows. Unusable ones are refused here."""
-    volume = settings.wording.volume
-    if volume is not None and volume < 1:
-        raise InputError(f"The volume must be at least 1, not {volume}.")
-    costs = cost_matrix(
-        settings.costs, predictions.frame, predictions.labels, predictions.sample_weights
-    )
-    limits = Limits.of(settings.constraints, volume or predictions.cases, tiers_of(settings.costs))
-    pricing = Pricing(
-        predictions.at_base_rate(settings.base_rate),
-        costs,
-        today=_today(predictions, settings, costs.actions),
-        corners=_corners(predictions, settings),
-        periods=_periods(predictions, limits),
-    )
-    if pricing.corners and (len(costs.actions) > 2 or limits.per_period):
-        raise InputError("A cost can be a range only with one action, and no capacity by period.")
-    return pricing, limits
-
-
-def _periods(predictions: Predictions, limits: Limits) -> Array | None:
-    if not limits.each:
-        return None
-    frame, time = predictions.frame, predictions.time
-    if frame is None or time is None or kind_of(frame[time]) != "date":
-        raise InputError(
-            f"A capacity for each {limits.each} needs a time column with dates.", Remedy("time")
-        )
-    return period_starts(as_numbers(frame[time]), limits.each)
-
-
-def _today(
-    predictions: Predictions, settings: DecisionSettings, actions: tuple[str, ...]
-) -> Ints | None:
-    frame, today = predictions.frame, predictions.today
-    if (threshold := settings.today_threshold) is None:
-        return (
-            todays_actions(frame[today.name], today.flags, actions)
-            if today and frame is not None
-            else None
-        )
-    if today:
-        raise InputError("Give today's policy as a column or as a threshold, but not as both.")
-    if not np.isfinite(threshold):
-        raise InputError(f"Today's threshold must be a finite number, not {threshold}.")
-    return Rule((predictions.sign * threshold,) * (len(actions) - 1)).actions(predictions.scores)
-
-
-def _corners(predictions: Predictions, settings: DecisionSettings) -> Corners | None:
-    if not (ranges := settings.open_ranges):
-        return None
-    rows = predictions.frame, predictions.labels, predictions.sample_weights
-    mixes = (dict(zip(ranges, ends, strict=True)) for ends in product(*ranges.values()))
-    matrices = (cost_matrix(with_cells(settings.costs, mix), *rows) for mix in mixes)
-    return Corners(tuple(ranges), tuple(matrices))
-
-
 def best_rule(pricing: Pricing, limits: Limits, scale: float = 1.0) -> Rule:
     """`scale` words a refusal at the user's volume."""
     limits.require_reachable(pricing.candidates(limits), scale)
-    return pricing.rule(limits)
+    rule, curve = pricing.rule(limits), pricing.predictions.curve
+    if limits.tier_shares and (broken := limits.broken(curve, curve.index(rule.thresholds[0]))):
+        raise InputError(f"No thresholds meet the {broken[0]} within the actions' capacities.")
+    return rule
 
 
 def decide(
@@ -284,30 +217,20 @@ def decide(
     if threshold is None:
         rule = best_rule(pricing, limits, settings.wording.scale(predictions.cases))
         return assess(settings, pricing, limits, rule, pricing.held_out_actions(limits))
-    return assess(settings, pricing, limits, _by_hand(threshold, pricing))
-
-
-def _by_hand(threshold: Threshold, pricing: Pricing) -> Rule:
-    count = len(pricing.costs.actions) - 1
-    given = (None,) * count if threshold == "nobody" else threshold
-    each = tuple(given) if isinstance(given, tuple | list) else (given,)
-    if any(isinstance(x, str) or (x is not None and not np.isfinite(x)) for x in each):
-        raise InputError(f"The threshold must be a finite number, not {threshold}.")
-    if len(each) != count:
-        raise InputError(
-            f"Give a threshold for each of {counted(count, 'action')}, not {len(each)}."
-        )
-    cuts = [NEVER if x is None else pricing.predictions.sign * float(x) for x in each]
-    if (used := [cut for cut in cuts if cut != NEVER]) != sorted(used):
-        raise InputError("Each action's threshold must be riskier than that of the one before.")
-    # An unused action starts where the next one does.
-    return Rule(tuple(np.minimum.accumulate(cuts[::-1])[::-1].tolist()))
+    return assess(
+        settings,
+        pricing,
+        limits,
+        by_hand(threshold, len(pricing.costs.actions) - 1, predictions.sign),
+    )
 
 
 def least_credible_cost(searched: Decision) -> float:
-    """No threshold can be expected to beat the search for the best, or a rule that is known."""
-    today = searched.honest_cost.value + searched.gain.value
-    return min(searched.honest_cost.value, searched.baselines[searched.baseline], today)
+    """No threshold can be expected to beat the search for the best, or one that was set blind."""
+    known = [searched.honest_cost.value, searched.baselines[searched.baseline]]
+    if searched.settings.today_threshold is not None:
+        known.append(searched.honest_cost.value + searched.gain.value)
+    return min(known)
 
 
 def without_luck(fixed: Decision, searched: Decision) -> Decision:

@@ -60,7 +60,7 @@ def _prices(gains: Floats, single: Decision) -> tuple[float, ...]:
     Raising one sends cases to the others, so they are raised in turn until none needs to be.
     """
     weights, prices = single.predictions.curve.weigh(1.0, 1.0), np.zeros(len(gains))
-    for _ in range(MOST_ROUNDS):
+    for turn in range(MOST_ROUNDS):
         before = prices.copy()
         for tier, share in enumerate(single.limits.tier_shares):
             rivals = np.delete(gains - prices[:, None], tier, axis=0).max(axis=0, initial=0)
@@ -68,7 +68,9 @@ def _prices(gains: Floats, single: Decision) -> tuple[float, ...]:
             order = (keen := np.flatnonzero(margins >= prices[tier]))[np.argsort(-margins[keen])]
             beyond = order[weights[order].cumsum() > share * single.rows + 1e-6]
             if len(beyond):
-                prices[tier] = margins[beyond[0]] + 1e-9 * (1 + np.abs(gains[:, beyond[0]]).max())
+                # Two actions could pass one case back and forth for long, so the steps grow.
+                step = 1e-9 * 2**turn * (1 + np.abs(gains[:, beyond[0]]).max())
+                prices[tier] = margins[beyond[0]] + step
         if (prices == before).all():
             break
     return tuple(prices.tolist())

@@ -46,6 +46,8 @@ class Limits:
         ):
             if value is not None and not 0 <= value <= 1:
                 raise InputError(f"The {title} must be from 0% to 100%, not {100 * value:g}%.")
+        if constraints.staff and share is None and set(counts) == {None}:
+            raise InputError("Give the capacity that the staff stand for.", Remedy("max_flagged"))
         share = 1.0 if share is None else share
         rates = constraints.min_recall or 0.0, constraints.min_precision or 0.0
         if constraints.each not in (None, *get_args(Period)):
@@ -76,16 +78,25 @@ class Limits:
         shares = (self.share, *self.tier_shares[action - 1 : action])
         return min(shares) >= 1 and all(count is None for count in counts)
 
+    @property
+    def capacities(self) -> dict[int, float]:
+        """Those that are set, by action, where 0 is all flags: a share, or a count by period."""
+        if self.per_period:
+            return {at: count for at, count in enumerate(self.per_period) if count is not None}
+        return {at: share for at, share in enumerate((self.share, *self.tier_shares)) if share < 1}
+
     def enlarged(self, factor: float) -> "Limits":
-        """With so many times the capacity."""
-        return replace(
-            self,
-            share=min(1.0, self.share * factor),
-            tier_shares=tuple(min(1.0, share * factor) for share in self.tier_shares),
-            per_period=tuple(
-                None if n is None else math.ceil(n * factor - 1e-9) for n in self.per_period
-            ),
-        )
+        """With so many times the first capacity, which is taken for the one that staff provide."""
+        if not self.capacities:
+            return self
+        at, room = min(self.capacities.items())
+        if self.per_period:
+            counts = list(self.per_period)
+            counts[at] = math.ceil(room * factor - 1e-9)
+            return replace(self, per_period=tuple(counts))
+        shares = [self.share, *self.tier_shares]
+        shares[at] = min(1.0, room * factor)
+        return replace(self, share=shares[0], tier_shares=tuple(shares[1:]))
 
     def _breaches(self, curve: ConfusionCurve, at: Points = EVERY_POINT) -> dict[str, Floats]:
         """By how much each limit is missed. Flagging nobody counts as precise."""

@@ -13,7 +13,7 @@ from cutline.core.decision.costs import CostMatrix
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.periods import Queue
 from cutline.core.decision.regret import Corners
-from cutline.core.decision.rule import CostCurve, Rule, break_even, choose_rule
+from cutline.core.decision.rule import CostCurve, Rule, break_even, candidates, choose_rule
 from cutline.core.decision.sweep import later_thresholds, swept_rules
 from cutline.core.stats.curve import ConfusionCurve
 from cutline.core.stats.intervals import Estimate, total
@@ -46,6 +46,20 @@ class Pricing:
             actions = (actions > 0) * self.offered
         return self._queue.within(actions, limits.per_period) if limits.per_period else actions
 
+    def broken(self, actions: Ints, limits: Limits) -> list[str]:
+        """The names of the limits that these actions miss."""
+        if not limits.binding:
+            return []
+        predictions = self.predictions
+        flags = ConfusionCurve.of(predictions.labels, actions > 0, predictions.weights)
+        names = limits.broken(flags, flags.index(1))
+        for action, share in enumerate(limits.tier_shares, start=1):
+            if predictions.count(actions == action) > share * predictions.cases + 1e-6:
+                names.append(f"capacity to {self.costs.actions[action]}")
+        if limits.per_period and (self._queue.within(actions, limits.per_period) < actions).any():
+            names.append(f"capacity of some {limits.each}s")
+        return names
+
     def offers(self, later: tuple[float, ...], limits: Limits) -> Ints:
         """The same under these later thresholds, if the first let everyone in."""
         return self.actions(Rule((-np.inf, *later)), limits)
@@ -64,7 +78,11 @@ class Pricing:
         return self._best(self.candidates(limits), limits)
 
     def candidates(self, limits: Limits) -> ConfusionCurve:
-        return self.predictions.curve.coarse if self._is_coarse(limits) else self.predictions.curve
+        return self._thinned(self.predictions.curve, limits)
+
+    def _thinned(self, curve: ConfusionCurve, limits: Limits) -> ConfusionCurve:
+        is_open = self.corners and not self.corners.is_monotone
+        return curve if is_open else candidates(curve, self.costs, limits)
 
     def _is_coarse(self, limits: Limits) -> bool:
         return (self.corners or self.costs).is_monotone and not limits.tier_shares
@@ -108,7 +126,8 @@ class Pricing:
         elif self._is_coarse(limits):
             rules = [self._best(curve, limits) for curve in predictions.coarse_training_curves]
         else:
-            rules = [self._best(curve, limits) for curve in predictions.training_curves]
+            curves = (self._thinned(curve, limits) for curve in predictions.training_curves)
+            rules = [self._best(curve, limits) for curve in curves]
         for rule, test in zip(rules, folds.test, strict=True):
             actions += self.actions(rule, limits) * test
         # Rows of one period can be judged by different rules, and must still share its capacity.

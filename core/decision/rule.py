@@ -67,13 +67,12 @@ class CostCurve:
     confusion: ConfusionCurve
     start: float
     steps: tuple[Floats, ...]
-    is_monotone: bool = False
 
     @classmethod
     def of(cls, confusion: ConfusionCurve, costs: CostMatrix) -> "CostCurve":
         start = confusion.total(costs.if_event[0], costs.if_not[0])
         steps = tuple(confusion.flagged_sum(*step) for step in costs.steps)
-        return cls(confusion, start, steps, costs.is_monotone)
+        return cls(confusion, start, steps)
 
     @cached_property
     def totals(self) -> Floats:
@@ -104,7 +103,20 @@ def candidates(
 ) -> ConfusionCurve:
     """The points that can be best. Between corners, flagging more only adds false alarms,
     though a later action may take some of those to make room in an earlier one."""
-    return curve.coarse if costs.is_monotone and not (limits and limits.tier_shares) else curve
+    if not costs.is_monotone:
+        return curve
+    if not (limits and limits.tier_shares):
+        return curve.coarse
+    needed = np.zeros(curve.last + 1, dtype=bool)
+    needed[curve.corners] = True
+    for share in limits.tier_shares[:-1]:
+        needed[_window_starts(curve, np.flatnonzero(needed), share)] = True
+    return curve.among(np.flatnonzero(needed))
+
+
+def _window_starts(curve: ConfusionCurve, points: Points, share: float) -> Ints:
+    """For each point, the first from which the rows down to it are at most this share."""
+    return np.searchsorted(curve.flagged, curve.flagged[points] - share * curve.cases * (1 + TIE))
 
 
 def choose_rule(curve: CostCurve, limits: Limits) -> Rule:
@@ -138,30 +150,18 @@ def _first_cut(curve: ConfusionCurve, at: Points, costs: Floats, limits: Limits)
 
 def _cuts(curve: CostCurve, limits: Limits) -> list[int]:
     """Each cut lies in a window of points above the one before, as wide as that one's capacity."""
-    confusion, flagged = curve.confusion, curve.confusion.flagged
-    rooms = np.multiply(limits.tier_shares or [1.0] * len(curve.steps), confusion.cases * (1 + TIE))
-    # Between corners costs only rise, so a window's least is at a corner or at its own start.
-    points = [confusion.corners if curve.is_monotone else np.arange(confusion.last + 1)]
-    starts = []
-    for room in rooms[:-1]:
-        starts.append(np.searchsorted(flagged, flagged[points[-1]] - room))
-        points.append(np.union1d(points[0], starts[-1]))
-    least = [np.where(flagged[points[-1]] <= rooms[-1], curve.steps[-1][points[-1]], np.inf)]
-    windows: list[tuple[Ints, Ints]] = []
-    for tier in reversed(range(len(starts))):
-        later = points[tier + 1]
-        windows.insert(
-            0, (later.searchsorted(starts[tier]), later.searchsorted(points[tier], "right"))
-        )
-        least.insert(0, curve.steps[tier][points[tier]] + window_minima(least[0], *windows[0]))
-    fits = np.isfinite(least[0])
-    places = [
-        int(np.flatnonzero(fits)[_first_cut(confusion, points[0][fits], least[0][fits], limits)])
-    ]
-    for costs, (first, end) in zip(least[1:], windows, strict=True):
-        window = costs[first[places[-1]] : end[places[-1]]]
-        places.append(int(first[places[-1]]) + _cheapest(window, np.isfinite(window)))
-    return [int(among[place]) for among, place in zip(points, places, strict=True)]
+    confusion, ends = curve.confusion, np.arange(1, curve.confusion.last + 2)
+    *shares, last = limits.tier_shares or [1.0] * len(curve.steps)
+    starts = [_window_starts(confusion, EVERY_POINT, share) for share in shares]
+    least = [np.where(_window_starts(confusion, EVERY_POINT, last), np.inf, curve.steps[-1])]
+    for step, first in zip(curve.steps[-2::-1], starts[::-1], strict=True):
+        least.insert(0, step + window_minima(least[0], first, ends))
+    fits = np.flatnonzero(np.isfinite(least[0]))
+    cuts = [int(fits[_first_cut(confusion, fits, least[0][fits], limits)])]
+    for costs, first in zip(least[1:], starts, strict=True):
+        start = int(first[cuts[-1]])
+        cuts.append(start + _cheapest(costs[start : cuts[-1] + 1], None))
+    return cuts
 
 
 def break_even(curve: ConfusionCurve, costs: CostMatrix, limits: Limits) -> Rule | None:

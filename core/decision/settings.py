@@ -99,7 +99,7 @@ def cells_of(costs: AnyCosts) -> dict[str, Amount]:
     """Every amount by name. A tier's are such as "review.if_not"."""
     cells = {name: x for name, x in structs.asdict(costs).items() if name != "tiers"}
     for tier in tiers_of(costs):
-        parts = ("if_event", "if_not", *["works"] * (tier.works != 1))
+        parts = ("if_event", "if_not", *(["works"] if tier.works != 1 else []))
         cells |= {f"{tier.name}.{part}": getattr(tier, part) for part in parts}
     return cells
 
@@ -184,7 +184,7 @@ class DecisionSettings(Settings, frozen=True):
     threshold: Threshold | None = None
     base_rate: float | None = None
     wording: Wording = Wording()
-    today_threshold: float | None = None
+    today_threshold: float | tuple[float | None, ...] | None = None
     ranges: tuple[tuple[str, float, float], ...] = ()
 
     def with_ranges(self, ranges: Mapping[str, tuple[float, float]]) -> "DecisionSettings":

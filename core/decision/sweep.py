@@ -4,14 +4,14 @@ That is so under a capacity by period, and under expected loss with several acti
 thresholds are set, each row is offered one action, and the first threshold only says who takes it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
 
-from cutline.core.arrays import Bools, Ints
+from cutline.core.arrays import Bools, Floats, Ints
 from cutline.core.decision.costs import CostMatrix
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.rule import NEVER, TIE, Rule
@@ -63,19 +63,28 @@ def swept_rules(
     """
     best = [(np.inf, Rule((NEVER,) * (1 + len(laters[0]))))] * len(trainings)
     weights, untouched = curve.weigh(1.0, 1.0), costs.price(curve.labels, 0)
+
+    def totals_of(actions: Ints | int) -> Iterator[Floats]:
+        """For each set of rows, what it adds to the cost to give these down to each point."""
+        extra = (costs.price(curve.labels, actions) - untouched) * weights
+        for rows in trainings:
+            own = extra if rows is None else extra * rows
+            yield np.bincount(curve.position, own, curve.last + 1).cumsum(dtype=float)
+
+    unqueued = [int(totals.argmin()) for totals in totals_of(1)]
     for later in laters:
         offered = offers(later)
-        extra = (costs.price(curve.labels, offered) - untouched) * weights
-        for place, rows in enumerate(trainings):
-            own = extra if rows is None else extra * rows
-            totals = np.bincount(curve.position, own, curve.last + 1).cumsum()
+        for place, (rows, totals) in enumerate(zip(trainings, totals_of(offered), strict=True)):
             slack = TIE * np.ptp(totals)
             if limits.on_flags:
                 counts = offered_curve(curve if rows is None else curve.weighted(rows), offered)
                 totals[~limits.allow(counts)[:-1]] = np.inf
             at = int((totals <= totals.min() + slack).argmax())
             if totals[at] < best[place][0] - slack:
-                first = float(curve.thresholds[at])
+                # Full periods say nothing of the scores that they never reach. A quiet one will
+                # reach them, so the threshold moves towards its usual place where that is free.
+                level = np.append(totals[at:] != totals[at], True).argmax()
+                first = float(curve.thresholds[np.clip(unqueued[place], at, at + level - 1)])
                 best[place] = totals[at], Rule((first, *(max(first, each) for each in later)))
     if any(
         rows is None and cost == np.inf for rows, (cost, _) in zip(trainings, best, strict=True)

@@ -60,19 +60,16 @@ def price_of_limits(decision: Decision, relaxed: Limits | None = None) -> Estima
 
 
 def more_capacity(decision: Decision) -> pd.DataFrame:
-    """The honest extra saving from room to flag more rows."""
+    """The honest extra saving from more of the first capacity."""
     limits, rows = decision.limits, []
     for wider in dict.fromkeys(map(limits.enlarged, (1.1, 1.25, 1.5, 2))):
         if wider != limits:
             worth = price_of_limits(decision, wider)
-            rows.append({"capacity": capacity_of(wider, decision.rows), **asdict(worth)})
+            room = wider.capacities.get(min(limits.capacities), 1.0)
+            rows.append(
+                {"capacity": room if limits.each else room * decision.rows, **asdict(worth)}
+            )
     return pd.DataFrame(rows, columns=["capacity", "value", "low", "high"])
-
-
-def capacity_of(limits: Limits, cases: float) -> float:
-    """The tightest capacity: in a period if there are any, and otherwise over so many cases."""
-    counts = [count for count in limits.per_period if count is not None]
-    return min(counts or [share * cases for share in (limits.share, *limits.tier_shares)])
 
 
 def one_more_person(decision: Decision) -> Estimate | None:
@@ -82,17 +79,15 @@ def one_more_person(decision: Decision) -> Estimate | None:
 
 
 def load(decision: Decision) -> pd.DataFrame:
-    """In each period, how many cases the rule `wanted` to act on, and how many were `taken`."""
+    """In each period, how many cases the rule `wanted` to act on and how many were `taken`, of
+    which some were `moved_down` to a lesser action."""
     pricing = decision.pricing
     wanted, weights = (
         pricing.actions(decision.rule, Limits()),
         decision.predictions.curve.weigh(1.0, 1.0),
     )
-    counts = {
-        "wanted": wanted > 0,
-        "taken": decision.flags,
-        "turned_away": wanted > decision.actions,
-    }
+    moved_down = decision.flags & (wanted > decision.actions)
+    counts = {"wanted": wanted > 0, "taken": decision.flags, "moved_down": moved_down}
     frame = pd.DataFrame({name: rows * weights for name, rows in counts.items()})
     return frame.assign(period=pricing.periods).groupby("period", as_index=False).sum()
 

@@ -218,6 +218,8 @@ def apply_file(
     totals = BatchSummary()
     scored = _scored_blocks(policy.manifest, source, reading, totals, progress, force=force)
     writer((block for block, _ in scored), out)
+    if each := policy.manifest.limits.each:
+        totals.notes.append(f"Only the work list keeps to each {each}'s capacity.")
     return totals
 
 

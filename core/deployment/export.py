@@ -1,6 +1,7 @@
 """Turn a decision, and the data and model behind it, into a policy."""
 
 from collections import defaultdict
+from functools import partial
 from importlib.metadata import version
 
 import numpy as np
@@ -29,7 +30,7 @@ from cutline.core.models import workers
 from cutline.core.models.cache import LIBRARIES
 from cutline.core.models.cross_validation import Candidate, FittedModel, can_share_a_process
 from cutline.core.models.features import FeatureMatrix
-from cutline.core.models.pipeline import Member, Pipeline, TrainingSet, mean_scores
+from cutline.core.models.pipeline import Member, Pipeline, TrainingSet, in_parts, mean_scores
 from cutline.core.models.plain import plain
 from cutline.core.progress import Progress
 from cutline.core.settings import ModelSettings, Sampling, as_pairs
@@ -174,14 +175,14 @@ def _scorer(model: FittedModel, progress: Progress) -> Scorer:
     if not members:
         return _refitted(model, progress)
     stand_ins = _stand_ins(validator.matrix)
-    folds = np.concatenate([member.scores(stand_ins) for member in members])
+    folds = np.concatenate([in_parts(member.scores, stand_ins) for member in members])
     if validator.folds.kind == "time":
         [(pipeline, _)] = _fits(model, [None], stand_ins, progress)
         assert pipeline
         members = (Member(pipeline.encoder, pipeline.estimator),)
     # Averaging steadies a model that had few positives. With many, it only slows scoring.
     members = members[: max(1, AVERAGED_POSITIVES // int(validator.matrix.labels.sum()))]
-    match = _quantile_match(mean_scores(members, stand_ins), folds)
+    match = _quantile_match(in_parts(partial(mean_scores, members), stand_ins), folds)
     return Scorer(model.features, match, members=members)
 
 

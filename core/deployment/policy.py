@@ -23,7 +23,7 @@ from cutline.core.stats.intervals import Estimate
 from cutline.core.tables.cells import frame_cells, record_cells, unique_names
 from cutline.core.tables.columns import Kind
 from cutline.core.tables.table import ArrowStream
-from cutline.core.text.decision import worthwhile
+from cutline.core.text.rule import worthwhile
 from cutline.core.words import counted, listed, quoted
 
 Cases: TypeAlias = pd.DataFrame | ArrowStream | Mapping[str, object] | ArrayLike

@@ -78,10 +78,16 @@ class ConfusionCurve:
     def weighted(self, factors: Array) -> Self:
         """The same points with each row's weight multiplied. A mask leaves rows out."""
         weights = factors if self.sample_weights is None else factors * self.sample_weights
-        cell = 2 * self.position + ~self.labels
-        sums = np.bincount(cell, weights, 2 * len(self.thresholds)).reshape(-1, 2)
-        tp, fp = (sums[:, side].cumsum() * self.class_weights[side] for side in (0, 1))
+        sums = np.bincount(self._cells, weights, 2 * len(self.thresholds)).reshape(2, -1)
+        tp, fp = sums = np.cumsum(sums, axis=1, out=sums).astype(float, copy=False)
+        if self.class_weights != UNWEIGHTED:
+            sums *= np.reshape(self.class_weights, (2, 1))
         return replace(self, tp=tp, fp=fp, sample_weights=weights, known_position=self.position)
+
+    @cached_property
+    def _cells(self) -> Ints:
+        """Each row's point, among the positives' and then the negatives'."""
+        return self.position + len(self.thresholds) * ~self.labels
 
     def with_class_weights(self, weights: ClassWeights) -> Self:
         if weights == self.class_weights:
@@ -119,7 +125,11 @@ class ConfusionCurve:
     @cached_property
     def coarse(self) -> Self:
         """The curve of the corners and the last point alone."""
-        at = self.corners if self.corners[-1] == self.last else np.append(self.corners, self.last)
+        return self.among(self.corners)
+
+    def among(self, points: Ints) -> Self:
+        """The curve of these points, which rise from 0, and the last."""
+        at = points if points[-1] == self.last else np.append(points, self.last)
         return replace(
             self,
             thresholds=self.thresholds[at],

@@ -54,6 +54,8 @@ def is_blank(text: pa.Array) -> pa.Array:
 
 def finite(values: pa.Array) -> Floats:
     numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if numbers.min(initial=0) > -LARGEST and numbers.max(initial=0) < LARGEST:
+        return np.array(numbers)
     return np.where(np.abs(numbers) < LARGEST, numbers, np.nan)
 
 

@@ -4,13 +4,11 @@ from collections.abc import Container
 from dataclasses import astuple
 from functools import partial
 
-from cutline.core.decision.costs import cost_columns, title_of
+from cutline.core.decision.costs import title_of
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.expected_loss import ANY_GAIN
 from cutline.core.decision.limits import Limits
 from cutline.core.decision.settings import (
     ActionCosts,
-    Costs,
     DecisionSettings,
     TierCosts,
     cells_of,
@@ -20,7 +18,8 @@ from cutline.core.decision.what_if import load
 from cutline.core.stats.intervals import Estimate
 from cutline.core.tables.columns import key_of
 from cutline.core.tables.vocabulary import YES
-from cutline.core.words import counted, listed, percent, quoted
+from cutline.core.text.rule import rule
+from cutline.core.words import counted, percent
 
 PLACEHOLDER_WARNING = "These costs are placeholders. Enter your own before you use any figure."
 BASELINES = {"flag_nobody": "doing nothing", "flag_everyone": "acting on everyone"}
@@ -58,78 +57,6 @@ def money_range(decision: Decision, estimate: Estimate) -> str:
 
 def share_range(estimate: Estimate) -> str:
     return f"{percent(estimate.low)} to {percent(estimate.high)}"
-
-
-def figure(threshold: float) -> str:
-    return repr(threshold + 0.0).removesuffix(".0")
-
-
-def worthwhile(settings: DecisionSettings, least_gain: float) -> str:
-    """The expected-loss rule, as a sum that someone could do where the costs allow it."""
-    costs, exactly = settings.costs, partial(settings.wording.money, exact=True)
-    if least_gain <= ANY_GAIN:
-        match costs:
-            case ActionCosts(str(miss), int(act) | float(act), works) if works > 0:
-                return f"where the risk times '{miss}' is over {exactly(round(act / works, 2))}"
-            case Costs(str(miss), int(alarm) | float(alarm), 0, 0):
-                return f"where the odds times '{miss}' are over {exactly(alarm)}"
-    gain = "anything" if least_gain <= ANY_GAIN else f"{settings.wording.money(least_gain)} or more"
-    return f"where acting is expected to save {gain}, by the risk and {quoted(cost_columns(costs))}"
-
-
-def rule(decision: Decision) -> str:
-    """Such as "call the 120 customers who score 0.31 or more"."""
-    if tiers_of(decision.settings.costs):
-        return _tiered(decision)
-    if decision.limits.per_period and decision.flags.any():
-        return f"{_one_action(decision)}, riskiest first {_in_turn(decision)}"
-    return _one_action(decision)
-
-
-def _in_turn(decision: Decision) -> str:
-    limits = decision.limits
-    named = limits.per_period[0] if len(limits.per_period) == 1 else None
-    return (
-        f"up to {named:,.0f} a {limits.each}" if named else f"up to each {limits.each}'s capacity"
-    )
-
-
-def _tiered(decision: Decision) -> str:
-    wording, parts = decision.settings.wording, list[str]()
-    for band in (band for band in decision.tiers if band.rows):
-        count = (
-            f"{band.rows * wording.scale(decision.rows):,.0f}{'' if parts else f' {wording.cases}'}"
-        )
-        start = "" if band.threshold is None else f" from a score of {figure(band.threshold)}"
-        parts.append(f"{band.name} {count} ({percent(band.rows / decision.rows)}){start}")
-    if not parts:
-        return "act on nobody"
-    how = ", each by its least expected loss" * (decision.rule.kind == "expected_loss")
-    turn = f", riskiest first {_in_turn(decision)}" if decision.limits.per_period else ""
-    return f"{listed(parts)}{how}{turn}"
-
-
-def _one_action(decision: Decision) -> str:
-    wording, point = decision.settings.wording, decision.at_threshold
-    if decision.shown_threshold is None:
-        return f"{wording.action} nobody"
-    if decision.flags.all():
-        return f"{wording.action} all {wording.cases}"
-    side = "more" if decision.predictions.sign > 0 else "less"
-    count = point.flagged * wording.scale(decision.rows)
-    if decision.rule.kind == "expected_loss":
-        return (
-            f"{wording.action} the {count:,.0f} {wording.cases} "
-            f"({percent(point.flagged / decision.rows)}) "
-            f"{worthwhile(decision.settings, decision.rule.thresholds[0])}"
-        )
-    if round(count) == 1:
-        return f"{wording.action} the one that scores {figure(decision.shown_threshold)} or {side}"
-    return (
-        f"{wording.action} the {count:,.0f} {wording.cases} "
-        f"({percent(point.flagged / decision.rows)}) "
-        f"that score {figure(decision.shown_threshold)} or {side}"
-    )
 
 
 def headline(decision: Decision) -> str:
@@ -258,12 +185,19 @@ def _about_actions(decision: Decision) -> list[str]:
         unused = (band.name for band in decision.tiers if not band.rows)
         notes += [f"At these costs and limits it is never worth it to {name}." for name in unused]
     is_flag = today and any(key_of(flag) in YES for flag in today.flags)
-    if len(tiers) > 1 and (is_flag or decision.settings.today_threshold is not None):
+    threshold, actions = decision.settings.today_threshold, decision.pricing.today
+    if len(tiers) > 1 and (is_flag or isinstance(threshold, int | float)):
         notes.append(f"Today's flags are priced as '{tiers[-1].name}'.")
+    if actions is not None and threshold is not None and (actions.all() or not actions.any()):
+        which = "every case" if actions.all() else "no case"
+        notes.append(f"Today's threshold flags {which}. Check that it is on this score's scale.")
+    if actions is not None and (broken := decision.pricing.broken(actions, decision.limits)):
+        notes.append(f"Today's policy {breach(broken)}, which this rule is held to.")
     if each := decision.limits.each:
         periods = load(decision)
+        full = (periods["wanted"] > periods["taken"]) | (periods["moved_down"] > 0)
         notes.append(
-            f"The capacity turns cases away in {(periods['turned_away'] > 0).sum():,} of "
+            f"There is not room for every case in {full.sum():,} of "
             f"{counted(len(periods), each)}. The figures allow for that."
         )
     return notes
@@ -310,8 +244,10 @@ def one_threshold(decision: Decision) -> str:
     how = (
         "By the score alone" if tiers_of(decision.settings.costs) else "With one threshold for all"
     )
-    saving = told(decision, decision.gain)[0]
-    return f"{how}, the best is to {rule(decision)}, for a saving of {saving}."
+    change = "saves" if decision.gain.value >= 0 else "loses"
+    return (
+        f"{how}, the best is to {rule(decision)}, which {change} {about(decision, decision.gain)}."
+    )
 
 
 def basis(decision: Decision) -> str:

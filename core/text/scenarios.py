@@ -8,6 +8,7 @@ from cutline.core.decision.decision import Decision
 from cutline.core.decision.scenarios import play_out
 from cutline.core.decision.settings import Scenario
 from cutline.core.text import decision as sentences
+from cutline.core.text.rule import rule
 
 TOO_CLOSE = "Not shown: so close to another option that single cases could be worked out."
 
@@ -38,15 +39,15 @@ def side_by_side(
 
 
 def _figures(decision: Decision, present: Decision) -> dict[str, str]:
-    rule, settings = sentences.rule(decision), decision.settings
+    told, settings = rule(decision), decision.settings
     if own := decision.broken_limits:
-        rule += f". It {sentences.breach(own)} that it assumes"
+        told += f". It {sentences.breach(own)} that it assumes"
     elif now := present.limits.broken(present.predictions.curve, decision.index):
-        rule += f". It {sentences.breach(now)} that you have now"
+        told += f". It {sentences.breach(now)} that you have now"
     basis = "counted" if decision.fixed else "honest estimates"
     return {
         "Assumes": sentences.assumptions(settings, decision.rows),
-        "Rule": rule,
+        "Rule": told,
         **{
             title: f"{value} ({likely})" if likely else value
             for title, value, likely in sentences.evidence(decision)

@@ -57,11 +57,20 @@ def price(decision: Decision) -> str:
     )
 
 
+def for_what(decision: Decision) -> str:
+    """Which action gets any further capacity, where there are several."""
+    action = min(decision.limits.capacities, default=0)
+    return f" to {decision.pricing.costs.actions[action]}" if action else ""
+
+
 def one_more(decision: Decision) -> str:
     if (worth := one_more_person(decision)) is None:
         return ""
     span, (more, likely) = decision.settings.wording.span(decision.rows), told(decision, worth)
-    return f"One more person would save about {more} more {span} (likely {likely})."
+    if worth.value <= 0:
+        return f"One more person{for_what(decision)} would save nothing that can be measured."
+    who = f"One more person{for_what(decision)}"
+    return f"{who} would save about {more} more {span} (likely {likely})."
 
 
 def ratio_range(steady: RatioRange) -> str:

@@ -2,12 +2,23 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import asdict
 
 import pandas as pd
 import pytest
 
 from cutline.app.cli import main
-from cutline.core import ActionCosts, Constraints, Costs, Policy, SavedStudy, Study, retune
+from cutline.core import (
+    ActionCosts,
+    Constraints,
+    Costs,
+    Policy,
+    SavedStudy,
+    Study,
+    Tier,
+    TierCosts,
+    retune,
+)
 from cutline.core.audit.finding import verdict
 from cutline.core.decision.settings import DecisionSettings
 from cutline.core.lessons import LESSONS
@@ -298,3 +309,24 @@ def test_a_dask_cluster_gives_the_same_scores_despite_losing_a_worker(tmp_path, 
     assert [r["pr_auc"] for r in results] == [
         r.pr_auc for r in Study(tmp_path / "t.csv").compare(["boosting"], ["smote"]).results
     ]
+
+
+def test_tiers_today_and_scenarios_from_the_command_line(tmp_path, capsys):
+    table(rows=2000).to_csv(path := tmp_path / "t.csv", index=False)
+    words = "--target y --score x0 --cost-fn 100 --tier review:5+30%:5:200 --tier decline:0:30"
+    scenario = ["--scenario", "More=--tier review:5+30%:5:400", "--today-threshold", "1,2"]
+    assert main(["decide", str(path), *words.split(), *scenario, "--json"]) == 0
+    found, study = json.loads(capsys.readouterr().out), Study(path, target="y", score="x0")
+    first, more = (
+        study.decide(
+            TierCosts(100, [Tier("review", 5, 5, room, 0.7), Tier("decline", 0, 30)]),
+            today_threshold=(1, 2),
+        )
+        for room in (200, 400)
+    )
+    assert found["tiers"] == list(map(asdict, first.tiers))
+    assert found["versus_today"] == pytest.approx(asdict(first.versus_today))
+    gap = found["scenarios"][1]["difference"]["value"]
+    assert gap == pytest.approx(more.gain.value - first.gain.value)
+    assert main(["decide", str(path), *words.split(), *scenario, "--what-if"]) == 0
+    assert "Gain over 'As given'" in capsys.readouterr().out

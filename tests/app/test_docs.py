@@ -26,13 +26,14 @@ def examples(language):
 def _beside_the_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(SAMPLES["churn"].path, "churn.csv")
+    shutil.copy(SAMPLES["fraud"].path, "fraud.csv")
     churn(seed=1).to_csv("new.csv", index=False)
 
 
 @pytest.mark.usefixtures("_beside_the_files")
 def test_the_command_line_examples():
     commands = "".join(examples("bash")).splitlines()
-    assert [main(shlex.split(command)[1:]) for command in commands] == [0] * 11
+    assert [main(shlex.split(command)[1:]) for command in commands] == [0] * 15
 
 
 @pytest.mark.usefixtures("_beside_the_files")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from cutline.app.report import render_report
 from cutline.core import Constraints, Costs, Study
 from cutline.core.decision.settings import DecisionSettings, Scenario
+from cutline.core.text.scenarios import TOO_CLOSE
 from support import public, table
 
 
@@ -35,7 +36,7 @@ def test_no_patients_score_or_outcome():
     assert np.diff(caught + alarms).min() >= 10
     assert len(caught) > 50
     assert not set(data["exact"] + data["threshold"]) & set(study.predictions.scores)
-    assert total_costs(data)[data["marks"]["chosen"]] == decision.at_threshold.cost == 330
+    assert total_costs(data)[data["cuts"]["chosen"][0]] == decision.at_threshold.cost == 330
 
 
 def test_no_loans_amount():
@@ -44,7 +45,7 @@ def test_no_loans_amount():
     data, caught, _ = panel_of(study, decision)
     assert set(np.diff(caught)).isdisjoint(range(1, 10))
     costs = total_costs(data)
-    assert costs[data["marks"]["chosen"]] == pytest.approx(decision.at_threshold.cost)
+    assert costs[data["cuts"]["chosen"][0]] == pytest.approx(decision.at_threshold.cost)
     assert costs[[0, -1]].tolist() == pytest.approx(list(decision.baselines.values()))
 
 
@@ -67,7 +68,7 @@ def test_every_step_hides_its_rows_and_is_true(seed, rows, digits, costs, share,
     for threshold, tp, fp in zip(data["threshold"][1:], caught[1:], alarms[1:], strict=True):
         flags = sign * scores >= sign * threshold
         assert (tp, fp) == ((flags & labels).sum(), (flags & ~labels).sum())
-    chosen, last = data["marks"]["chosen"], len(caught) - 1
+    chosen, last = data["cuts"]["chosen"][0], len(caught) - 1
     assert total_costs(data)[chosen] == pytest.approx(decision.at_threshold.cost)
     hidden = [caught + alarms]
     hidden += [side for side, cell in ((caught, costs.fn), (alarms, costs.fp)) if cell == "amount"]
@@ -83,8 +84,9 @@ def test_figures_that_lie_a_few_rows_apart_are_not_both_given():
     by_hand = [thresholds[at] for at in (400, 401, study.predictions.curve.index(0.5) + 1)]
     scenarios = [Scenario(str(t), DecisionSettings(costs, threshold=float(t))) for t in by_hand]
     page = render_report(study, study.decide(costs), scenarios)
-    totals = [f"{study.decide(costs, threshold=t).at_threshold.cost:,.0f}" for t in (*by_hand, 0.5)]
-    assert [total in page for total in totals] == [True, False, True, False]
+    assert page.count(TOO_CLOSE) == 1
+    assert re.search(rf"{by_hand[1]}</td>\s*<td></td>", page)
+    assert "The usual threshold of 0.5" not in page
     assert "is the exception" not in render_report(study, study.decide(costs, threshold=0.4))
     assert "is the exception" in render_report(study, study.decide(costs, Constraints(1)))
 

@@ -2,6 +2,7 @@
 
 import re
 
+from cutline.app.state.store import PLACEHOLDER
 from cutline.core import ActionCosts, Constraints, Study
 from cutline.core.decision.settings import DecisionSettings, Scenario
 from cutline.core.settings import Roles
@@ -89,12 +90,16 @@ def test_the_saving_names_what_it_rests_on_and_one_click_shows_it_without(server
     visit(page, "Decide")
     assert "The saving rests most on 'duration'" in text_of(page)
     click(page, "Leave out duration")
-    costs = ActionCosts(100, 10)
     before, after = (
-        Study(public("bank-full.csv"), model="logistic", drop=drop).decide(costs).saving.value
+        Study(public("bank-full.csv"), model="logistic", drop=drop).decide(PLACEHOLDER).saving
         for drop in ((), "duration")
     )
-    assert eventually(lambda: f"went from {before:,.0f} to {after:,.0f}" in text_of(page))
+    assert eventually(
+        lambda: (
+            f"went from {before.rounded().value:,.0f} to {after.rounded().value:,.0f}"
+            in text_of(page)
+        )
+    )
     click(page, "Yes")
     page.reload()
     assert eventually(lambda: "You said that these are known in time" in text_of(page))

@@ -148,7 +148,7 @@ def test_the_tour_and_the_samples_give_an_upload_back(server, open_page, export)
 
 def test_deploy_keeps_its_rule_and_its_upload(server, open_page):
     page = opened(server, open_page, "deploy", data="fraud", recipe={"model": "logistic"})
-    assert "the risk times 'amount'" in headline(page)
+    assert "by their least expected loss" in headline(page)
     page.get_by_text("One threshold", exact=True).click()
     settle(page)
     upload(page, SAMPLES["fraud"].path)
@@ -157,7 +157,7 @@ def test_deploy_keeps_its_rule_and_its_upload(server, open_page):
     assert "of 20,000 rows" in text_of(page)
     assert Policy.load(download(page, "Download the policy")).manifest.rule.kind == "threshold"
     visit(page, "Data")
-    assert "that score about" in headline(open_page(saved(page).replace("/?", "/deploy?")))
+    assert "from a score of" in headline(open_page(saved(page).replace("/?", "/deploy?")))
 
 
 @pytest.mark.parametrize(

@@ -197,3 +197,26 @@ def test_a_threshold_set_by_hand_is_never_told_as_saving_more_than_the_recommend
     fixed = [study.decide(Costs(900, 120), threshold=t) for t in np.linspace(0.02, 0.6, 30)]
     assert max(each.saving.value for each in fixed) > searched.saving.value
     assert max(study.recommended(each).saving.value for each in fixed) == searched.saving.value
+
+
+@pytest.mark.parametrize("power", [0.4, 2.5])
+def test_a_daily_capacity_is_charged_as_it_is_when_the_volume_changes(power):
+    days = pd.to_timedelta((90 * np.linspace(0, 1, 6000) ** power).astype(int), "D")
+    frame = dated().assign(day=pd.Timestamp("2026-01-01") + days)
+    study = Study(frame, target="y", score="risk_in", time="day")
+    decision = study.decide(Costs(20.0, 1.0), Constraints(5, each="day"))
+    counted = decision.baselines["flag_nobody"] - decision.at_threshold.cost
+    assert decision.saving.value == decision.judged_flags @ np.where(frame.y == "yes", 20, -1)
+    assert decision.saving.low < counted < decision.saving.high
+
+
+@pytest.mark.parametrize("rooms", [(300, 100), (50, 20), (900, 5)])
+def test_expected_loss_keeps_to_two_capacities_at_once(rooms):
+    tiers = Tier("review", 5.0, 5.0, rooms[0], np.float64(0.8)), Tier("decline", 0, 30.0, rooms[1])
+    study = Study(dated(), target="y", score="risk_in", split="stratified")
+    decision = study.expected_loss(study.decide(TierCosts("amount", tiers))).decision
+    assert all(
+        0.9 * room - 1 <= b.rows <= room for b, room in zip(decision.tiers, rooms, strict=True)
+    )
+    with pytest.raises(InputError, match="No thresholds meet the minimum recall"):
+        study.decide(TierCosts("amount", tiers), Constraints(min_recall=0.95))

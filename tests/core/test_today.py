@@ -140,3 +140,25 @@ def test_the_cost_that_matters_most_is_named():
         assert (
             f"Pin down the cost of {named} first" in caveats(study.decide(COSTS, ranges=ranges))[0]
         )
+
+
+def test_todays_cost_is_a_plain_count_under_a_time_split():
+    frame = with_rule().assign(day=range(2000), s=lambda f: f.x0 - f.x1)
+    frame.loc[:600, "rule"] = "approve"
+    decision = Study(frame, target="y", score="s", today="rule", time="day").decide(COSTS)
+    today = cost(frame.y == "yes", frame.rule == "review")
+    assert decision.honest_cost.value + decision.versus_today.value == pytest.approx(today)
+
+
+def test_one_stray_event_among_the_declined_does_not_make_their_outcomes_known():
+    frame = with_rule(words=("decline", "approve"))
+    declined = frame.rule == "decline"
+    frame.loc[declined, "y"] = ["yes", *["no"] * (declined.sum() - 1)]
+    assert Study(frame, target="y", today="rule").data.today.hidden == declined.sum()
+
+
+def test_a_yes_under_approved_means_no_action_and_today_is_held_to_the_limits():
+    frame = with_rule(words=("no", "yes")).rename(columns={"rule": "approved"})
+    decision = Study(frame, target="y", score="x0", today="approved").decide(COSTS, Constraints(50))
+    assert contrast(decision).flagged == (frame.x0 > 1).sum()
+    assert "Today's policy breaks the capacity" in " ".join(caveats(decision))
