@@ -40,8 +40,7 @@ SAMPLES = {
         "Card fraud (synthetic)",
         "Fewer than one card payment in a hundred is fraud, and one that gets through costs its "
         "amount. A review costs $4 and stops four in five. Declining stops them all, but a good "
-        "customer's annoyance costs $15. Today, large payments and those online from abroad are "
-        "reviewed.",
+        "customer's annoyance costs $15. Today, online payments over $120 are reviewed.",
         _HERE / "synthetic_fraud.csv",
         "fraud",
         DecisionSettings(

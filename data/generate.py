@@ -85,7 +85,7 @@ def fraud(seed: int = 7, payments: int = 20_000) -> pd.DataFrame:
             "abroad": abroad.astype(int),
             "payments_last_hour": burst,
             "km_from_home": distance,
-            "decision_today": np.where((amount > 400) | (online & abroad), "review", "approve"),
+            "decision_today": np.where(online & (amount > 120), "review", "approve"),
             "fraud": (random.random(payments) < expit(log_odds)).astype(int),
         }
     )

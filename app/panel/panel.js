@@ -78,7 +78,7 @@ function scales(data, { gains, row, asDrawn, level }, width) {
   const most = Math.max(...gains, 0, level), least = Math.min(...gains, 0);
   const peak = asDrawn ? data.noise[gains.indexOf(Math.max(...gains))] : 0;
   const reach = Math.max(most + peak, -2 * Math.max(...gains), -0.05 * least, 1e-9), high = most + peak + 0.15 * reach;
-  const usual = Math.max(least, -0.6 * reach);
+  const usual = Math.max(least, Math.min(-0.6 * reach, Math.max(...gains) - reach));
   const low = (gains[row] < usual ? Math.max(least, -reach * 3 ** Math.ceil(Math.log(-gains[row] / reach) / Math.log(3))) : usual) - 0.15 * reach;
   const x = (place) => (LEFT + place * (width - LEFT - RIGHT)).toFixed(1);
   const y = (gain, reach = 1) => (TOP + Math.min(reach, Math.max(0, (high - gain) / (high - low))) * (HEIGHT - TOP - BOTTOM)).toFixed(1);
@@ -227,7 +227,7 @@ class Panel {
     if (names !== this.names) knobs.replaceChildren(...data.knobs.map((knob) => this.knob(knob)));
     this.names = names;
     for (const mark of ["f1", "half"]) this.find(`[data-jump=${mark}]`).hidden = data.marks?.[mark] === undefined;
-    this.find(".axis-title").textContent = `Share of ${data.cases} flagged, riskiest first`;
+    this.find(".axis-title").textContent = `Share of ${data.cases} ${data.isOneCut === false ? "past the threshold" : "flagged"}, riskiest first`;
     this.redraw();
   }
 

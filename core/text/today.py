@@ -31,7 +31,9 @@ def against_today(decision: Decision, *, for_others: bool = False) -> list[str]:
     today, names = decision.pricing.today, decision.pricing.costs.actions
     assert today is not None
     counts = (decision.predictions.count(today == at) for at in range(1, len(names)))
-    split = [f"{told(count)} to {name}" for count, name in zip(counts, names[1:], strict=True)]
+    split = [
+        f"{told(count)} to {name}" for count, name in zip(counts, names[1:], strict=True) if count
+    ]
     cost = sentences.told(decision, decision.honest_cost + decision.gain.value)[0]
     lines = [
         f"Today {told(found.flagged)} {wording.cases} are flagged"
