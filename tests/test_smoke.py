@@ -27,7 +27,7 @@ def test_a_file_becomes_a_decision_a_comparison_and_a_policy(tmp_path):
     assert [result["roc_auc"] > 0.7 for result in results] == [True] * 10
     cutline("export", text, *costs, "--model", "boosting", "--out", policy := tmp_path / "policy")
     cutline("apply", policy, columns, "--out", scored := tmp_path / "scored.csv")
-    assert pd.read_csv(scored).flagged.tolist() == Policy.load(policy).predict(frame).tolist()
+    assert pd.read_csv(scored).flagged.tolist() == Policy.load(policy).apply(frame).flagged.tolist()
 
 
 def test_the_server_starts_and_a_page_draws(monkeypatch):

@@ -4,7 +4,7 @@ import gc
 import threading
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 
 import streamlit as st
@@ -13,6 +13,7 @@ from starlette.middleware import Middleware
 from cutline.app.server.access import AccessMiddleware
 
 COLLECT_SECONDS = 20
+LIBRARIES = "cutline.app.state.store", "sklearn.ensemble", "sklearn.linear_model", "imblearn"
 # Threads that import the same libraries at once can deadlock, so one loads them for all.
 _loaded = threading.Event()
 
@@ -22,17 +23,13 @@ def _housekeeping() -> None:
 
     Streamlit's own collection after every rerun is off, since it would slow each one.
     """
-    try:
-        for name in (
-            "cutline.app.state.store",
-            "sklearn.ensemble",
-            "sklearn.linear_model",
-            "imblearn",
-        ):
-            import_module(name)
-    finally:
-        _loaded.set()
-    import_module("cutline.app.state.store").warm_up()
+    with suppress(RuntimeError):  # Once the server is stopping, no library may start a thread.
+        try:
+            for name in LIBRARIES:
+                import_module(name)
+        finally:
+            _loaded.set()
+        import_module("cutline.app.state.store").warm_up()
     gc.freeze()
     while True:
         time.sleep(COLLECT_SECONDS)

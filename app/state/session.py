@@ -13,7 +13,7 @@ from msgspec import structs
 from cutline.app.state import store
 from cutline.app.state.store import SharedStudy, Source, Work
 from cutline.core.decision.decision import Decision
-from cutline.core.decision.settings import DecisionSettings
+from cutline.core.decision.settings import Costs, DecisionSettings
 from cutline.core.errors import InputError
 from cutline.core.evaluation.evaluation import Evaluation
 from cutline.core.saved import Choices, SavedStudy, StudyStore, link_exists, open_link
@@ -46,9 +46,10 @@ class Session:
 
     @property
     def has_placeholder_costs(self) -> bool:
-        """In either form of one action, the first two fields are the miss and the false alarm."""
-        given, placeholder = map(structs.astuple, (self.settings.costs, store.PLACEHOLDER.costs))
-        return given[:2] == placeholder[:2]
+        """In either of their forms."""
+        miss, act, works = structs.astuple(store.PLACEHOLDER.costs)
+        cells = Costs(miss, act, act + (1 - works) * miss)
+        return self.settings.costs in (store.PLACEHOLDER.costs, cells)
 
     @property
     def settings(self) -> DecisionSettings:

@@ -10,10 +10,10 @@ from cutline.core.errors import InputError, Remedy
 from cutline.core.tables.columns import Column, key_of, kind_of
 from cutline.core.tables.numbers import BLANKS
 from cutline.core.tables.values import MOST_CLASSES, has_value, value_counts
+from cutline.core.tables.vocabulary import NO, YES
 from cutline.core.words import counted, quoted
 
-AFFIRMATIVE = ("1", "yes", "y", "true", "t", "positive", "bad")
-NEGATIVE = ("0", "no", "n", "false", "f")
+AFFIRMATIVE = (*YES, "positive", "bad")
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ def _rarer(column: Column, counts: dict[str, int], weights: Floats | None) -> st
     rarer, *others = sorted(
         counts, key=lambda c: (cases[c], key_of(c) not in AFFIRMATIVE, key_of(c))
     )
-    if others and key_of(rarer) in NEGATIVE and names.says(names.HARM, column.name):
+    if others and key_of(rarer) in NO and names.says(names.HARM, column.name):
         raise InputError(
             f"In '{column.name}' the rarer value is '{rarer}', which sounds like no event. Which "
             "value is the event?",

@@ -87,10 +87,6 @@ class Predictions:
         return [self.curve.coarse.weighted(train) for train in self.folds.train]
 
     @cached_property
-    def training_curves(self) -> list[ConfusionCurve]:
-        return [self.curve.weighted(train) for train in self.folds.train]
-
-    @cached_property
     def in_unit_range(self) -> bool:
         return bool(self.sign > 0 and self.scores.min() >= 0 and self.scores.max() <= 1)
 

@@ -142,9 +142,7 @@ class Decision:
         for action, name in enumerate(self.pricing.costs.actions[1:], start=1):
             rows, threshold = self.actions == action, None
             if self.rule.kind == "threshold" and rows.any():
-                least = self.rule.thresholds[action - 1]
-                shortest = predictions.curve.shortest(predictions.curve.index(least))
-                threshold = predictions.sign * min(least, shortest, key=lambda x: len(repr(x)))
+                threshold = self._shown(self.rule.thresholds[action - 1])
             counts = map(predictions.count, (rows, rows & predictions.labels))
             bands.append(Band(name, threshold, *counts))
         return bands
@@ -158,10 +156,12 @@ class Decision:
     @property
     def shown_threshold(self) -> float | None:
         """The same with as few digits as still flag the same rows; None if no row is flagged."""
-        if not self.index or self.threshold is None:
-            return None
-        shortest = self.predictions.sign * self.predictions.curve.shortest(self.index)
-        return min(self.threshold, shortest, key=lambda value: len(repr(value)))
+        return self._shown(self.rule.thresholds[0]) if self.index else None
+
+    def _shown(self, threshold: float) -> float:
+        curve, sign = self.predictions.curve, self.predictions.sign
+        options = sign * threshold, sign * curve.shortest(curve.index(threshold))
+        return min(options, key=lambda value: len(repr(value)))
 
     @property
     def at_half(self) -> Point | None:

@@ -126,7 +126,7 @@ class Pricing:
         elif self._is_coarse(limits):
             rules = [self._best(curve, limits) for curve in predictions.coarse_training_curves]
         else:
-            curves = (self._thinned(curve, limits) for curve in predictions.training_curves)
+            curves = (self._thinned(predictions.curve.weighted(t), limits) for t in folds.train)
             rules = [self._best(curve, limits) for curve in curves]
         for rule, test in zip(rules, folds.test, strict=True):
             actions += self.actions(rule, limits) * test

@@ -9,7 +9,7 @@ from propcache import cached_property
 
 from cutline.core.arrays import Array, Bools, Floats, Ints
 from cutline.core.audit.finding import Finding
-from cutline.core.decision.settings import ActionCosts
+from cutline.core.decision.settings import ActionCosts, Costs
 from cutline.core.deployment.change import against, differs
 from cutline.core.deployment.contract import Decided, costs_of
 from cutline.core.deployment.manifest import Manifest
@@ -85,14 +85,11 @@ class Outcomes:
     def echoes(self) -> bool:
         """Whether outcomes are recorded only where the policy raised a flag."""
         flags, recall = self.flags, self.manifest.expected.recall
-        if (~flags).sum() >= 20 and self.known[~flags].sum() < min(
-            LEAST_CHECKED, (~flags).sum() / 4
-        ):
+        passed = int((~flags).sum())
+        if passed >= 20 and self.known[~flags].sum() < min(LEAST_CHECKED, passed / 4):
             return bool(self.known[flags].any())
-        if (
-            self.labels[~flags].any()
-            or max(recall.high, flags.mean()) ** self.labels.sum() >= 0.001
-        ):
+        chance_of_no_miss = max(recall.high, flags.mean()) ** self.labels.sum()
+        if self.labels[~flags].any() or chance_of_no_miss >= 0.001:
             return False
         # A model misses none of the rows that it was fitted on either, but is more precise there.
         seen, promised = share(self.labels, flags, self.groups), self.manifest.expected.precision
@@ -102,36 +99,23 @@ class Outcomes:
     def is_prevented(self) -> bool:
         """Whether acting seems to have kept events from happening, as the costs say that it does:
         they are missing among the flagged, by no more than that, and nowhere else."""
-        costs, risk, error = (
-            self.manifest.question.costs,
-            self.batch.risk,
-            self.manifest.expected.risk_error,
-        )
-        flagged, passed = (self.known & side for side in (self.flags, ~self.flags))
-        if not (isinstance(costs, ActionCosts) and flagged.any() and passed.any()):
+        costs, expected = self.manifest.question.costs, self.manifest.expected
+        sides = self.known & self.flags, self.known & ~self.flags
+        if isinstance(costs, Costs) or not all(side.any() for side in sides):
             return False
+        flagged, passed = ((self.labels[s].sum(), self.batch.risk[s].sum()) for s in sides)
+        unsure = (expected.risk_error.high - expected.risk_error.low) / expected.base_rate.value / 2
 
-        def gap(rows: Bools, share_left: float) -> int:
+        def side_of(events: float, foretold: float) -> int:
             """Whether the events are fewer than foretold, as many, or more."""
-            foretold = share_left * risk[rows].sum()
-            excess = self.labels[rows].sum() - foretold
-            unsure = (
-                foretold * (error.high - error.low) / self.manifest.expected.base_rate.value / 2
-            )
-            return int(
-                np.sign(excess) * (abs(excess) > np.hypot(3 * max(foretold, 1) ** 0.5, unsure))
-            )
+            noise = np.hypot(3 * max(foretold, 1) ** 0.5, foretold * unsure)
+            return int(np.sign(events - foretold) * (abs(events - foretold) > noise))
 
-        return (
-            gap(flagged, 1) < 0 <= gap(flagged, 1 - costs.works)
-            and not gap(passed, 1)
-            and self._is_lopsided(flagged, passed)
-        )
-
-    def _is_lopsided(self, flagged: Bools, passed: Bools) -> bool:
-        """A base rate that fell would take as much from the unflagged."""
-        left = [self.labels[rows].sum() / self.batch.risk[rows].sum() for rows in (flagged, passed)]
-        return bool(left[0] < 0.75 * left[1])
+        left = 1 - costs.works if isinstance(costs, ActionCosts) else 0.0
+        # A base rate that fell would take as much from the unflagged.
+        is_lopsided = flagged[0] * passed[1] < 0.75 * passed[0] * flagged[1]
+        is_missing = side_of(*flagged) < 0 <= side_of(flagged[0], left * flagged[1])
+        return bool(is_missing and is_lopsided and not side_of(*passed))
 
     @property
     def is_one_sided(self) -> bool:
