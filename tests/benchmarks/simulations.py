@@ -323,12 +323,8 @@ def unchanged(count=40):
     print(rates.groupby("file").mean().round(3), rates.drop(columns="file").mean(), len(rates))
 
 
-def policies(count=60):
-    cases = [
-        (model, strategy)
-        for model in ("auto", "logistic", "forest", "boosting")
-        for strategy in ("none", "smote")
-    ]
+def policies(count=50):
+    cases = [("auto", "none"), ("logistic", "none"), ("logistic", "smote"), ("boosting", "none")]
     found = {
         case: pd.DataFrame(runs(policy_run, count, *case), dtype=float).mean() for case in cases
     }
