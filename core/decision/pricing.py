@@ -140,11 +140,6 @@ class Pricing:
             return costs
         return np.asarray(self._ideal + (costs - self._ideal) * self._stand_in_factors)
 
-    def count(self, rows: Bools, *, held_out: bool) -> float:
-        """How many cases these rows stand for, on the same basis as `row_costs`."""
-        is_whole = not held_out or self.predictions.folds.tested.all()
-        return float(self._weighted(rows * (1.0 if is_whole else self._stand_in_factors)).sum())
-
     def honest_row_costs(self, limits: Limits) -> Floats:
         return self.row_costs(self.held_out_actions(limits), held_out=True)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.core.arrays import Bools
 from cutline.core.decision.decision import Decision
 from cutline.core.stats.intervals import Estimate, total
 
@@ -48,9 +47,6 @@ def contrast(decision: Decision) -> Contrast | None:
     today = pricing.today > 0
     labels, curve, flags = predictions.labels, predictions.curve, decision.judged_flags
 
-    def count(rows: Bools) -> float:
-        return pricing.count(rows, held_out=not decision.fixed)
-
     def match(index: int) -> Match:
         extra = ((predictions.scores >= curve.thresholds[index]) * 1.0 - today) * curve.weigh(1, 0)
         return Match(
@@ -65,7 +61,12 @@ def contrast(decision: Decision) -> Contrast | None:
     return Contrast(
         flagged,
         caught,
-        Changes(*map(count, (added & labels, spared & labels, spared & ~labels, added & ~labels))),
+        Changes(
+            *map(
+                predictions.count,
+                (added & labels, spared & labels, spared & ~labels, added & ~labels),
+            )
+        ),
         same_workload=match(int(np.searchsorted(curve.flagged, flagged * (1 + 1e-9), "right")) - 1),
         same_catch=match(int(np.searchsorted(curve.tp, caught * (1 - 1e-9)))),
     )
