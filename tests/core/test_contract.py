@@ -130,6 +130,7 @@ def test_a_file_that_starts_with_ambiguous_dates_is_read_in_their_order(trained,
     policy = exported(saved(mixed(), "csv", date_format=trained), split="stratified")
     new = mixed(1, 2000).assign(at=pd.date_range("2026-03-01 00:07", periods=2000, freq="13min"))
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 8192)
+    monkeypatch.setattr("cutline.core.deployment.batch.LEAST_BLOCK_ROWS", 1)
     day_first = saved(new, "csv", date_format="%d/%m/%Y %H:%M")
     assert applied(policy, day_first).score.equals(policy.apply(new).score)
     start = saved(new.head(50), "csv", date_format="%d/%m/%Y %H:%M")
@@ -178,6 +179,7 @@ MISFITS = {
 def test_a_batch_that_does_not_fit_is_stopped_before_any_output(message, monkeypatch):
     policy, batch = policy_of(), MISFITS[message](mixed(1))
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 8192)
+    monkeypatch.setattr("cutline.core.deployment.batch.LEAST_BLOCK_ROWS", 1)
     for writer in WRITERS.values():
         with pytest.raises(InputError, match=message):
             apply_file(policy, saved(batch, "csv"), out := io.BytesIO(), writer=writer)

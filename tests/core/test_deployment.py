@@ -126,6 +126,7 @@ def test_it_holds_no_rare_value_and_no_free_text():
 
 def test_apply_keeps_rows_order_and_columns_across_blocks(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 8192)
+    monkeypatch.setattr("cutline.core.deployment.batch.LEAST_BLOCK_ROWS", 1)
     policy, new = (
         exported(),
         table(1, 2000).drop(columns="y").assign(score="mine", ref=lambda f: f.index),
